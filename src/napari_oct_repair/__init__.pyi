@@ -1,0 +1,12 @@
+from .api import correct_shadows as correct_shadows
+from .api import correct_stripes as correct_stripes
+from .api import detect_shadows as detect_shadows
+from .api import detect_stripes as detect_stripes
+from .api import find_membrane as find_membrane
+from .api import vessel_mask as vessel_mask
+from .progress import Cancelled as Cancelled
+from .projection import project as project
+from .results import ShadowResult as ShadowResult
+from .results import StripeResult as StripeResult
+from .settings import ShadowSettings as ShadowSettings
+from .settings import StripeSettings as StripeSettings

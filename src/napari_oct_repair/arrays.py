@@ -1,0 +1,51 @@
+"""Checks on the arrays that callers bring."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+MAX_SLICE_PIXELS = 100_000_000
+MIN_SIDE = 16
+
+
+class Stack(Protocol):
+    """(slices, rows, columns) data that may load lazily: numpy, dask, zarr and the like."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> Any: ...
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+def check_slice_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_SLICE_PIXELS:
+        raise ValueError(f"a slice of {rows} x {columns} pixels is over the limit of 100 megapixels")
+
+
+def as_stack(image: Any) -> Stack:
+    """An image or a stack as a checked stack. Lazy data stays lazy."""
+    if not hasattr(image, "shape"):
+        image = np.asarray(image)
+    shape = tuple(image.shape)
+    if len(shape) not in (2, 3):
+        raise ValueError(f"expected (rows, columns) or (slices, rows, columns), not shape {shape}")
+    if np.dtype(image.dtype).kind not in "uif":
+        raise ValueError(f"expected integer or float intensities, not {image.dtype}")
+    if min(shape[-2:]) < MIN_SIDE or 0 in shape:
+        hint = "; convert a colour image to grey first" if shape[-1] in (3, 4) else ""
+        raise ValueError(f"an image needs at least {MIN_SIDE} rows and columns, but the shape is {shape}{hint}")
+    check_slice_size(*shape[-2:])
+    return np.asarray(image)[None] if len(shape) == 2 else image
+
+
+def as_mask(mask: Any, shape: tuple[int, ...], name: str = "mask") -> np.ndarray:
+    """A new boolean array that is true where `mask` is not zero."""
+    mask = np.asarray(mask)
+    if mask.shape != tuple(shape):
+        raise ValueError(f"the {name} has shape {mask.shape}, but the image has shape {tuple(shape)}")
+    if mask.dtype.kind not in "buif":
+        raise ValueError(f"the {name} must hold numbers or booleans, not {mask.dtype}")
+    return mask != 0

@@ -1,0 +1,1 @@
+"""Networks, sparse coding and the tensor tools that both repairs share."""

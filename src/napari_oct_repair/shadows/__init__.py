@@ -1,0 +1,1 @@
+"""Vessel shadows in B-scans."""

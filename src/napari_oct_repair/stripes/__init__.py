@@ -1,0 +1,1 @@
+"""Bulk-motion stripes in angiograms."""

@@ -1,0 +1,1 @@
+"""Training, adapting and checking models, all without labels."""
