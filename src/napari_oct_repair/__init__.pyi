@@ -4,6 +4,11 @@ from .api import detect_shadows as detect_shadows
 from .api import detect_stripes as detect_stripes
 from .api import find_membrane as find_membrane
 from .api import vessel_mask as vessel_mask
+from .files import Scan as Scan
+from .files import as_scan as as_scan
+from .files import load_settings as load_settings
+from .files import read_image as read_image
+from .files import save_settings as save_settings
 from .progress import Cancelled as Cancelled
 from .projection import project as project
 from .results import ShadowResult as ShadowResult

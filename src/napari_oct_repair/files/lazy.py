@@ -1,0 +1,54 @@
+"""A stack that reads its slices on demand."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+class LazyStack(np.lib.mixins.NDArrayOperatorsMixin):
+    """A read-only (slices, rows, columns) array. Indexing reads only the slices asked for.
+
+    Whatever else an array can do works too, by loading the whole stack.
+    """
+
+    ndim = 3
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype, read: Callable[[int], np.ndarray]) -> None:
+        self.shape, self.dtype = shape, dtype
+        self.size = math.prod(shape)
+        self.nbytes = self.size * dtype.itemsize
+        self._read = read
+        self._lock = threading.Lock()  # Some formats keep one open file, which has one position.
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Any:
+        first, *rest = key if isinstance(key, tuple) and key else (key,)
+        if isinstance(first, int | np.integer):
+            index = range(len(self))[first]
+            return self[index : index + 1][0, *rest]
+        if not isinstance(first, slice):
+            return self[:][key]
+        indices = range(len(self))[first]
+        block = np.empty((len(indices), *self.shape[1:]), self.dtype)
+        with self._lock:
+            for position, index in enumerate(indices):
+                block[position] = self._read(index)
+        return block[:, *rest]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(name)
+        if callable(getattr(np.ndarray, name)):
+            return lambda *args, **kwargs: getattr(self[:], name)(*args, **kwargs)
+        return getattr(self[:], name)
+
+    def __repr__(self) -> str:
+        return f"LazyStack(shape={self.shape}, dtype={self.dtype})"
