@@ -2,7 +2,9 @@
 # Sets everything up, then lints, checks the types and runs the tests. Arguments go to pytest.
 source "$(dirname "$0")/environment.sh"
 
-install_system_packages xvfb xauth
+# Ubuntu has Chromium only as a snap. Without it, the one test of the HTML report in a browser is skipped.
+browser=$(grep -qsx ID=debian /etc/os-release && echo chromium || true)
+install_system_packages xvfb xauth $browser
 install_project dev
 ruff check .
 ruff format --check .

@@ -1,0 +1,1 @@
+"""What napari reads through this plugin: files and samples."""

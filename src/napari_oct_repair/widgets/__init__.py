@@ -1,0 +1,1 @@
+"""The napari widgets: state and signals, no algorithm. Importing them does not import torch."""

@@ -1,0 +1,83 @@
+"""The settings form. Its controls, ranges and tooltips follow from the settings dataclasses."""
+
+from dataclasses import fields
+
+from qtpy.QtWidgets import QWidget
+
+from ..files import load_settings, save_settings
+from ..settings import SETTINGS, Artifact, Settings
+from . import dialogs
+from .controls import Folded, button, column, labelled, row
+from .fields import control_for
+from .jobs import JobPanel
+from .remembered import remembered
+
+
+class SettingsForm(QWidget):
+    """Edits the remembered settings of one repair. Rare ones are folded away."""
+
+    def __init__(self, artifact: Artifact, jobs: JobPanel) -> None:
+        super().__init__()
+        self._type, self._jobs, self._artifact = SETTINGS[artifact], jobs, artifact
+        self.controls = {setting.name: control_for(setting) for setting in fields(self._type)}
+        common: dict[str, QWidget] = {}
+        rare: dict[str, QWidget] = {}
+        for setting in fields(self._type):
+            control = self.controls[setting.name]
+            control.native.setToolTip(setting.metadata["help"])
+            control.changed.connect(self._on_edited)
+            (rare if setting.metadata["rare"] else common)[setting.name.replace("_", " ").capitalize()] = control.native
+
+        self.more = Folded(
+            "More settings",
+            labelled(rare),
+            row(
+                button("Load…", "Load settings from a file.", self.load),
+                button("Save…", "Save these settings to a file, which oct-repair --settings also takes.", self.save),
+                button("Reset", "Go back to the default settings.", self.reset),
+            ),
+        )
+        self.setLayout(column(labelled(common), self.more))
+        self._show(remembered().get(artifact))
+        remembered().changed.connect(self._show)
+
+    @property
+    def settings(self) -> Settings:
+        """What the controls say. Raises ValueError if they contradict each other."""
+        return self._type(**{name: control.value for name, control in self.controls.items()})
+
+    def reset(self) -> None:
+        self._set(self._type())
+
+    def load(self) -> None:
+        if path := dialogs.file_to_open(self, "Load settings", "Settings (*.json)"):
+            with self._jobs.reporting():
+                settings = load_settings(path)
+                if settings.artifact != self._artifact:
+                    raise ValueError(f"{path.name} holds settings for {settings.artifact}, not {self._artifact}.")
+                self._set(settings)
+
+    def save(self) -> None:
+        if path := dialogs.file_to_save(self, "Save settings", f"{self._artifact}-settings.json"):
+            with self._jobs.reporting():
+                save_settings(self.settings, path)
+                self._jobs.say(f"Saved the settings to {path}.")
+
+    def _set(self, settings: Settings) -> None:
+        self._show(settings)
+        remembered().set(settings)
+
+    def _on_edited(self) -> None:
+        with self._jobs.reporting():
+            remembered().set(self.settings)
+            self._jobs.clear_error()
+
+    def _show(self, settings: Settings) -> None:
+        if settings.artifact != self._artifact:
+            return
+        for name, control in self.controls.items():
+            with control.changed.blocked():
+                control.value = getattr(settings, name)
+        # A remembered setting must not act unseen behind the fold.
+        changed = [f.name for f in fields(settings) if f.metadata["rare"] and getattr(settings, f.name) != f.default]
+        self.more.header.setText(f"More settings ({len(changed)} changed)" if changed else "More settings")

@@ -1,0 +1,110 @@
+"""What the four dock widgets share: the frame, and the choice of a layer."""
+
+import inspect
+from collections.abc import Callable
+
+from napari import Viewer
+from napari.layers import Image, Layer
+from qtpy.QtCore import QEvent, QSize, Qt, Signal
+from qtpy.QtWidgets import QComboBox, QFrame, QPushButton, QScrollArea, QVBoxLayout, QWidget
+
+from .controls import button, column
+from .jobs import JobPanel
+from .source import DERIVED
+
+
+class Panel(QWidget):
+    """Controls that scroll on a small screen, above a job panel that is always in sight."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__()
+        # Past napari's proxy, so that a layer is the same object however it reaches us.
+        self.viewer: Viewer = inspect.unwrap(viewer)
+        self.jobs = JobPanel()
+
+    def lay_out(self, *controls: QWidget, grow: QWidget | None = None) -> None:
+        """Stack the controls, above one that takes the remaining height."""
+        body = QWidget()
+        layout = column(*controls)
+        layout.addWidget(grow or QWidget(), 1)
+        body.setLayout(layout)
+        self.scroll_area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.scroll_area.setWidget(body)
+        self.setMinimumWidth(340)
+        frame = QVBoxLayout(self)
+        frame.setContentsMargins(6, 4, 6, 4)
+        frame.addWidget(self.scroll_area, 1)
+        frame.addWidget(self.jobs)
+
+    def disable_while_busy(self, *controls: QWidget) -> None:
+        for control in controls:
+            self.jobs.busy_changed.connect(control.setDisabled)
+
+    def action(self, label: str, tooltip: str, action: Callable[[], object]) -> QPushButton:
+        """A button whose errors become messages."""
+
+        def reported() -> None:
+            self.jobs.clear_error()
+            with self.jobs.reporting():
+                action()
+
+        return button(label, tooltip, reported)
+
+    def bring_to_front(self) -> None:
+        self.parent().raise_()
+
+    def sizeHint(self) -> QSize:
+        return QSize(350, 600)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:  # how napari closes a dock
+            self.on_closed()
+        return super().event(event)
+
+    def on_closed(self) -> None:
+        self.jobs.cancel()
+
+
+def is_users_image(layer: Layer) -> bool:
+    return isinstance(layer, Image) and DERIVED not in layer.metadata
+
+
+class LayerChoice(QComboBox):
+    """Follows the layer list, and stays on its layer when that is renamed or moved."""
+
+    changed = Signal()
+
+    def __init__(
+        self, viewer: Viewer, tooltip: str, accepts: Callable[[Layer], bool] = is_users_image, none: str = ""
+    ) -> None:
+        super().__init__(toolTip=tooltip, minimumContentsLength=8)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._layers, self._accepts, self._none = viewer.layers, accepts, none
+        self._choices: list[Layer | None] = []
+        self.currentIndexChanged.connect(self.changed)
+        for event in ("inserted", "removed", "renamed"):
+            getattr(viewer.layers.events, event).connect(self._refill)
+        self._refill()
+        if not none and viewer.layers.selection.active in self._choices:
+            self.layer = viewer.layers.selection.active
+
+    @property
+    def layer(self) -> Layer | None:
+        return self._choices[self.currentIndex()] if self._choices else None
+
+    @layer.setter
+    def layer(self, layer: Layer | None) -> None:
+        self.setCurrentIndex(self._choices.index(layer))
+
+    def _refill(self) -> None:
+        chosen = self.layer
+        self._choices = [None] * bool(self._none) + [layer for layer in self._layers if self._accepts(layer)]
+        self.blockSignals(True)
+        self.clear()
+        self.addItems([self._none if layer is None else layer.name for layer in self._choices])
+        if chosen in self._choices:
+            self.layer = chosen
+        self.blockSignals(False)
+        if self.layer is not chosen:
+            self.changed.emit()

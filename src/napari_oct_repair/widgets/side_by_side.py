@@ -1,0 +1,141 @@
+"""Shows groups of layers in the cells of napari's grid, and gives the user's view back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Layer
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from .source import DERIVED, placement
+
+CAMERA = ("center", "zoom")
+
+
+@dataclass(frozen=True)
+class _View:
+    """What the arrangement changes."""
+
+    layers: dict[Layer, tuple[bool, bool]]  # in order: whether each was visible, and whether its name was
+    grid: dict[str, Any]
+    camera: dict[str, Any]
+
+
+class SideBySide(QObject):
+    """A viewer's one arrangement, shared by the widgets so that they do not fight over the grid."""
+
+    changed = Signal()
+    _of_viewer: ClassVar[WeakValueDictionary[int, "SideBySide"]] = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> "SideBySide":
+        return cls._of_viewer.get(id(viewer)) or cls._of_viewer.setdefault(id(viewer), cls(viewer))
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__()
+        self._viewer = viewer
+        self._cells: list[list[Layer]] = []
+        self._spacers: list[Layer] = []
+        self._users_view: _View | None = None
+        # The list cannot be reordered from inside one of its own events.
+        self._rearrange = QTimer(self, singleShot=True, interval=0, timeout=self._arrange)
+        for event in ("inserted", "removed", "reordered"):
+            getattr(viewer.layers.events, event).connect(self._on_layers_changed)
+
+    @property
+    def active(self) -> bool:
+        return self._users_view is not None
+
+    def shows(self, layer: Layer) -> bool:
+        return any(layer in cell for cell in self._cells)
+
+    def show(self, cells: Sequence[Sequence[Layer]]) -> None:
+        """Show each group in a cell of its own, named after its first layer, and hide all other layers."""
+        viewer, cells = self._viewer, [list(cell) for cell in cells]
+        if cells == self._cells:
+            return
+        if self._users_view is None:
+            self._users_view = _View(
+                {layer: (layer.visible, layer.name_overlay.visible) for layer in viewer.layers},
+                viewer.canvas.grid.model_dump(),
+                {name: getattr(viewer.scene.camera, name) for name in CAMERA},
+            )
+        self._cells = cells
+        viewer.canvas.grid.enabled = False  # napari rebuilds an enabled grid at every step
+        for layer in viewer.layers:
+            layer.visible = self.shows(layer)
+        for base, *_ in cells:
+            base.name_overlay.position = "top_left"
+            base.name_overlay.visible = True
+        self._arrange()
+        viewer.fit_to_view(layers=[cell[0] for cell in cells])
+        self.changed.emit()
+
+    def restore(self) -> None:
+        """Bring back the user's grid, camera, layer order and visibility. Results stay in the list, hidden."""
+        view, self._users_view = self._users_view, None
+        if view is None:
+            return
+        viewer = self._viewer
+        viewer.canvas.grid.enabled = False
+        self._keep_spacers(0)
+        for layer in viewer.layers:
+            default = (layer.visible and not self.shows(layer), False)
+            layer.visible, layer.name_overlay.visible = view.layers.get(layer, default)
+        self._cells = []
+        self._move_to_bottom([layer for layer in view.layers if layer in viewer.layers])
+        viewer.canvas.grid.update(view.grid)
+        viewer.scene.camera.update(view.camera)
+        self.changed.emit()
+
+    def _on_layers_changed(self) -> None:
+        if self.active:
+            self._rearrange.start()
+
+    def _arrange(self) -> None:
+        layers, grid = self._viewer.layers, self._viewer.canvas.grid
+        cells = [[layer for layer in cell if layer in layers] for cell in self._cells if cell[0] in layers]
+        if len(cells) < 2 or self._cells[0][0] not in layers:
+            self.restore()
+            return
+        self._cells = cells
+        # napari fills cells with equal runs of the layer list, so short groups are padded with hidden layers.
+        stride = max(map(len, self._cells))
+        gaps = [stride - len(cell) for cell in self._cells]
+        if not any(layer.visible and not self.shows(layer) for layer in layers):
+            gaps[-1] = 0
+        self._keep_spacers(sum(gaps))
+        spacers = iter(self._spacers)
+        padded = [cell + [next(spacers) for _ in range(gap)] for cell, gap in zip(self._cells, gaps, strict=True)]
+        self._move_to_bottom([layer for cell in padded for layer in cell])
+        grid.update({"stride": stride, "shape": (-1, self._best_columns()), "spacing": 4})
+        grid.enabled = True
+        self._rearrange.stop()
+
+    def _best_columns(self) -> int:
+        """The number of columns that shows the images largest."""
+        height, width = np.max([np.ptp(cell[0].extent.world[:, -2:], axis=0) for cell in self._cells], axis=0)
+        canvas_height, canvas_width = self._viewer.canvas.size
+        columns = np.arange(1, len(self._cells) + 1)
+        rows = np.ceil(len(self._cells) / columns)
+        return int(columns[np.minimum(canvas_height / rows * width, canvas_width / columns * height).argmax()])
+
+    def _keep_spacers(self, count: int) -> None:
+        layers, selected = self._viewer.layers, set(self._viewer.layers.selection)
+        self._spacers = [spacer for spacer in self._spacers if spacer in layers]
+        while len(self._spacers) > count:
+            layers.remove(self._spacers.pop())
+        while len(self._spacers) < count:
+            place = placement(self._cells[0][0], axes=(-2, -1))
+            spacer = Image(np.zeros((1, 1)), name="(spacer)", visible=False, metadata={DERIVED: True}, **place)
+            self._spacers.append(self._viewer.add_layer(spacer))
+        layers.selection = {layer for layer in selected if layer in layers}
+
+    def _move_to_bottom(self, order: list[Layer]) -> None:
+        layers, selected = self._viewer.layers, set(self._viewer.layers.selection)
+        for place, layer in enumerate(order):
+            layers.move(layers.index(layer), place)
+        layers.selection = selected

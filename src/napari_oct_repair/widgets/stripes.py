@@ -1,0 +1,33 @@
+"""Plugins > OCT Repair > Repair OCTA stripes."""
+
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+
+from .controls import labelled
+from .panel import LayerChoice
+from .repair import RepairWidget
+from .source import DERIVED
+
+
+class StripeWidget(RepairWidget):
+    artifact = "stripes"
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        tooltip = "Your own vessel mask. It is kept outside the stripes, and continued inside them."
+        self.vessels = LayerChoice(self.viewer, tooltip, _may_be_a_mask, none="compute it")
+        self.vessels.changed.connect(self.choose)
+        self.build(labelled({"Vessel mask": self.vessels}))
+
+    def choose(self) -> None:
+        self.workspace.choose(self.image.layer, self.vessels.layer)
+
+    def refresh(self) -> None:
+        super().refresh()
+        session = self.workspace.session
+        if session and session.repair.settings.threshold is None:
+            self.form.controls["threshold"].suggest(session.repair.threshold)
+
+
+def _may_be_a_mask(layer: Layer) -> bool:
+    return isinstance(layer, Image | Labels) and DERIVED not in layer.metadata

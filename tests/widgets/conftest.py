@@ -1,0 +1,30 @@
+import pytest
+
+from napari_oct_repair import synthetic
+from napari_oct_repair.widgets import remembered
+
+from .driver import Driver
+
+
+@pytest.fixture(autouse=True)
+def fresh_settings(tmp_path, monkeypatch):
+    """Keep the tests away from the user's own remembered settings, and from each other's."""
+    monkeypatch.setattr(remembered, "config_folder", lambda: tmp_path / "config")
+    remembered.remembered.cache_clear()
+
+
+@pytest.fixture
+def napari_window(make_napari_viewer, qtbot, monkeypatch):
+    driver = Driver(make_napari_viewer(show=True), qtbot, monkeypatch)
+    yield driver
+    driver.close()
+
+
+@pytest.fixture(scope="session")
+def angiogram():
+    return synthetic.striped_angiogram(seed=0)
+
+
+@pytest.fixture(scope="session")
+def bscan():
+    return synthetic.shadowed_bscan(seed=0)

@@ -1,0 +1,92 @@
+"""Works a real napari window with the mouse, as a user would."""
+
+import numpy as np
+from qtpy.QtCore import QPoint, Qt, QTimer
+from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox
+
+STRIPES, SHADOWS, BATCH, ADAPT = "Repair OCTA stripes", "Repair B-scan shadows", "Batch repair", "Adapt to my data"
+LEFT = Qt.MouseButton.LeftButton
+
+
+class Driver:
+    def __init__(self, viewer, qtbot, monkeypatch):
+        self.viewer, self.qtbot, self.monkeypatch = viewer, qtbot, monkeypatch
+        self.layers = viewer.layers
+        self.canvas = viewer.window._qt_viewer.canvas
+        viewer.window.resize(1366, 768)
+        monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+
+    @property
+    def widgets(self):
+        return list(self.viewer.window.dock_widgets.values())
+
+    def open(self, title):
+        widget = self.viewer.window.add_plugin_dock_widget("napari-oct-repair", title, tabify=True)[1]
+        self.settle()
+        return widget
+
+    def close(self):
+        for widget in self.widgets:
+            self.viewer.window.remove_dock_widget(widget)
+            widget.jobs._worker.shutdown()
+
+    def settle(self):
+        """Wait until no job runs and no timer is about to start one."""
+
+        def is_quiet():
+            owners = list(self.widgets)
+            for workspace in [widget.workspace for widget in self.widgets if hasattr(widget, "workspace")]:
+                owners += [workspace, workspace.arrangement, *(s.mask for s in workspace._sessions.values())]
+            timers = [timer for owner in owners for timer in owner.findChildren(QTimer) if timer.isSingleShot()]
+            return not any(widget.jobs.busy for widget in self.widgets) and not any(t.isActive() for t in timers)
+
+        QApplication.processEvents()
+        self.qtbot.waitUntil(is_quiet, timeout=120_000)
+
+    def button(self, widget, label):
+        return next(button for button in widget.findChildren(QAbstractButton) if button.text() == label)
+
+    def click(self, widget, label, *, wait=True):
+        button = self.button(widget, label)
+        assert button.isEnabled()
+        self.qtbot.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
+        if wait:
+            self.settle()
+
+    def type(self, line, entered):
+        line.clear()
+        self.qtbot.keyClicks(line, entered)
+        self.qtbot.keyClick(line, Qt.Key.Key_Return)
+        self.settle()
+
+    def answer_dialogs_with(self, *paths):
+        names = [str(path) for path in paths]
+        self.monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: names[0])
+        self.monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (names[0], ""))
+        self.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (names[0], ""))
+        self.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (names, ""))
+
+    def drag(self, layer, start, end):
+        """Drag the mouse between two (row, column) pixels of an image or labels layer."""
+        self.canvas.native.repaint()
+        to_canvas = self.canvas.layer_to_visual[layer].node.get_transform("visual", "canvas")
+        path = [to_canvas.map([column + 0.5, row + 0.5]) for row, column in np.linspace(start, end, 3)]
+        points = [QPoint(round(x / w), round(y / w)) for x, y, _, w in path]
+        self.qtbot.mousePress(self.canvas.native, LEFT, pos=points[0])
+        for point in points[1:]:
+            self.qtbot.mouseMove(self.canvas.native, point)
+            self.qtbot.wait(30)
+        self.qtbot.mouseRelease(self.canvas.native, LEFT, pos=points[-1])
+        self.settle()
+
+    def cells(self):
+        """The names of the visible layers, grouped by grid cell."""
+        boxes = self.viewer.canvas.grid.iter_viewboxes(self.layers)
+        return [[self.layers[index].name for index in indices] for _, indices in boxes if indices]
+
+
+def clear_line(mask, axis=1):
+    """The line farthest from any defect and from the border."""
+    defective = np.flatnonzero(np.r_[True, mask.any(axis=axis), True]) - 1
+    widest = np.diff(defective).argmax()
+    return int(defective[widest : widest + 2].mean())
