@@ -4,6 +4,7 @@ from .api import detect_shadows as detect_shadows
 from .api import detect_stripes as detect_stripes
 from .api import find_membrane as find_membrane
 from .api import vessel_mask as vessel_mask
+from .batch import run_batch as run_batch
 from .files import Scan as Scan
 from .files import as_scan as as_scan
 from .files import load_settings as load_settings

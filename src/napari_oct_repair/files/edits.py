@@ -58,12 +58,11 @@ class Edits:
         """The "defects" or "vessels" of a (slices, rows, columns) stack, read lazily, or None."""
         if (path := self._file(kind)) is None:
             return None
-        mask = read_image(path).data
-        stack = mask[None] if mask.ndim == 2 else mask
-        if stack.shape != shape:
+        mask = read_image(path)
+        if mask.stack.shape != shape:
             expected = shape[1:] if shape[0] == 1 else shape
-            raise ValueError(f"the mask {path} has shape {mask.shape}, but the image has shape {expected}")
-        return stack
+            raise ValueError(f"the mask {path} has shape {mask.data.shape}, but the image has shape {expected}")
+        return mask.stack
 
     def membrane(self, shape: tuple[int, ...]) -> np.ndarray | None:
         """The (slices, columns) membrane of a stack, or None."""
@@ -88,7 +87,7 @@ class Edits:
 
     def _save_mask(self, kind: str, mask: Any) -> None:
         scan = as_scan(mask)
-        slices = (as_stored(plane != 0) for plane in (scan.data if scan.data.ndim == 3 else [scan.data]))
+        slices = (as_stored(plane != 0) for plane in scan.stack)
         target, *other_forms = self._paths(kind)
         with replacing(target) as partial:
             options = tiff_options(as_scan(scan.data), np.dtype(np.uint8))

@@ -30,10 +30,16 @@ def hash_source(source: Path | Scan, progress: Progress = silent) -> str:
     """The hash of a file, of a folder's slices in order, or of a layer's layout and pixels."""
     if isinstance(source, Path):
         return hash_files(slice_files(source) if source.is_dir() else [source], progress)
-    data = source.data
-    digest = hashlib.sha256(repr((data.shape, str(data.dtype), source.spacing, source.axes)).encode())
-    stack = data if len(data.shape) == 3 else [data]
+    stack = source.stack
+    digest = hashlib.sha256(repr((stack.shape, str(stack.dtype), source.spacing, source.axes)).encode())
     for index in range(len(stack)):
         digest.update(np.ascontiguousarray(stack[index]))
         progress(index + 1, len(stack))
     return digest.hexdigest()
+
+
+def glimpse(scan: Scan) -> str:
+    """A quick hash of three slices, by which a scan is recognised after it was moved or opened as a layer."""
+    stack = scan.stack
+    planes = [stack[index] for index in sorted({0, len(stack) // 2, len(stack) - 1})]
+    return hashlib.sha256(repr(stack.shape).encode() + np.stack(planes).tobytes()).hexdigest()

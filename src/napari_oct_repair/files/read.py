@@ -1,6 +1,7 @@
 """The one way in for image files and folders of slices."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted, ns
 
+from .record import is_output
 from .scan import Planes, Scan, reading, to_scan
 
 # Each module of `formats` has an `open_planes(path)`, and is imported only when a file needs it.
@@ -50,8 +52,14 @@ def is_image(path: Path) -> bool:
 
 
 def slice_files(folder: Path) -> list[Path]:
-    """The images directly in a folder, with 2 before 10."""
-    return natsorted(filter(is_image, folder.iterdir()), key=lambda path: path.name, alg=ns.IGNORECASE)
+    """The images directly in a folder, without any results that were saved beside them."""
+    images = in_natural_order(filter(is_image, folder.iterdir()))
+    return [path for path in images if not is_output(path)] or images
+
+
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """With 2 before 10, and the same on every system."""
+    return natsorted(sorted(paths), key=lambda path: path.name, alg=ns.IGNORECASE | ns.PATH)
 
 
 def _format(path: Path) -> str | None:

@@ -16,6 +16,7 @@ from .lazy import LazyStack
 Spacing = tuple[float | None, ...]
 
 LUMINANCE = np.array([0.299, 0.587, 0.114])
+JPEG_TINT = 2  # How far rounding can set apart the channels of a grey JPEG.
 DEFAULT_AXES = {1: "Z", 2: "TZ", 3: "TZC"}
 
 
@@ -40,6 +41,11 @@ class Scan:
     axes: dict[str, tuple[int, float | None]] = field(default_factory=dict)
     intensity: str = "as stored"
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def stack(self) -> Any:
+        """The data as (slices, rows, columns), in which an image is one slice."""
+        return self.data if len(self.data.shape) == 3 else self.data[None]
 
 
 @dataclass
@@ -152,6 +158,7 @@ def _grey(plane: np.ndarray, warn: Callable[[str], None]) -> np.ndarray:
     colours = plane[..., :3]
     if plane.shape[-1] < 3 or all(np.array_equal(plane[..., 0], plane[..., c], equal_nan=True) for c in (1, 2)):
         return plane[..., 0]
-    warn("it is in colour, so its luminance is used")
+    if plane.dtype.kind != "u" or np.ptp(colours, axis=-1).max() > JPEG_TINT:
+        warn("it is in colour, so its luminance is used")
     luminance = colours @ LUMINANCE
     return luminance if plane.dtype.kind == "f" else np.rint(luminance)

@@ -25,7 +25,7 @@ def tiff_options(like: Scan, dtype: np.dtype, rows: int | None = None) -> dict[s
     It is an ImageJ TIFF where that format can hold it, since Fiji opens those without a dialog, and else OME-TIFF.
     """
     *slices, height, width = like.data.shape
-    axes = like.axes or {"Z": (count, like.spacing[0]) for count in slices}
+    axes = like.axes or ({"Z": (slices[0], like.spacing[0])} if slices else {})
     shape = (*(length for length, _ in axes.values()), rows or height, width)
     letters = "".join(axes)
     depth, (row_step, column_step) = axes.get("Z", (1, None))[1], like.spacing[-2:]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from eyepy.io.he.e2e_format import TypesEnum, datacontainer_format
+from eyepy.io.he.e2e_format import TypesEnum, containerheader_format, datacontainer_format
 from eyepy.io.he.e2e_reader import E2EFolder, E2ESeriesStructure, HeE2eReader
 
 from ..scan import Planes
@@ -19,10 +19,9 @@ def open_planes(path: Path) -> Planes:
             raise ValueError("it holds no B-scans, or is truncated")
         series, bscans = scans[0]
         header = series.slices[bscans[0].slice_id].get_meta()
-    if max(folder.start + folder.size for folder in reader.file_hierarchy.all_folders) > path.stat().st_size:
+    end = max(folder.start + folder.size for folder in reader.file_hierarchy.all_folders)
+    if end + containerheader_format.sizeof() > path.stat().st_size:
         raise ValueError("the file is truncated")
-    if len(bscans) < header["n_bscans"]:
-        raise ValueError(f"the file is truncated: it holds {len(bscans)} of {header['n_bscans']} B-scans")
 
     def read(index: int) -> np.ndarray:
         with path.open("rb") as file:  # A folder's own `.data` would keep every B-scan in memory.
@@ -31,6 +30,8 @@ def open_planes(path: Path) -> Planes:
 
     size = header["size_y"], header["size_x"]
     notes = [f"it holds {len(scans)} series, and only the first is read"] if len(scans) > 1 else []
+    if len(bscans) < header["n_bscans"]:
+        notes.append(f"it holds only {len(bscans)} of its series' {header['n_bscans']} B-scans")
     shape = size if len(bscans) == 1 else (len(bscans), *size)
     return Planes(shape, np.float32, read, intensity=FOURTH_ROOT, notes=notes)
 

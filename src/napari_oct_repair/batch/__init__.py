@@ -1,0 +1,20 @@
+"""One runner for a layer, files or a folder tree, on this machine or on Dask."""
+
+from .clock import BatchProgress
+from .folder import REPORT, SUMMARY
+from .review import Review, open_review, save_repair
+from .rows import Item, Outcome, Row
+from .runner import run_batch
+
+__all__ = [
+    "REPORT",
+    "SUMMARY",
+    "BatchProgress",
+    "Item",
+    "Outcome",
+    "Review",
+    "Row",
+    "open_review",
+    "run_batch",
+    "save_repair",
+]

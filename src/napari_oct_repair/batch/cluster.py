@@ -1,0 +1,91 @@
+"""The same job on Dask distributed: one task for each item, on workers that see the same files."""
+
+import os
+import queue
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import dask
+from distributed import Client, Event, Future, KilledWorker, LocalCluster, get_worker
+
+from ..progress import Cancelled
+from .clock import Clock
+from .job import Job
+from .rows import Item, Outcome
+
+POLL_SECONDS = 0.2
+
+
+def run_on_dask(job: Job, items: list[Item], clock: Clock, workers: int, scheduler: str | None) -> Iterator[Outcome]:
+    """Outcomes as they come. Dask gives the item of a worker that died to another, which starts it afresh."""
+    topic = f"oct-repair-{uuid.uuid4().hex}"
+    news: queue.SimpleQueue[Future | tuple[str, float]] = queue.SimpleQueue()
+    waiting, running = items[::-1], {}
+    with _connect(min(workers, len(items)), scheduler) as client:
+        client.subscribe_topic(topic, lambda event: news.put(event[1]))
+        try:
+            while waiting or running:
+                # Dask gives up on a task that was on several workers as they died, so none queues behind a deadly one.
+                while waiting and len(running) < max(1, sum(client.nthreads().values())):
+                    item = waiting.pop()
+                    future = client.submit(_work, job, item, topic, key=f"{topic}-{len(waiting)}")
+                    future.add_done_callback(news.put)
+                    running[future] = item
+                try:
+                    message = news.get(timeout=POLL_SECONDS)
+                except queue.Empty:
+                    clock.tick()
+                    continue
+                if not isinstance(message, Future):
+                    clock.advance(*message)
+                else:
+                    yield _outcome(message, running.pop(message))
+        finally:
+            if running:
+                with suppress(Exception):  # The scheduler may be what was lost.
+                    Event(topic, client).set()
+
+
+@contextmanager
+def _connect(workers: int, scheduler: str | None) -> Iterator[Client]:
+    with ExitStack() as stack:
+        if scheduler is None:
+            threads = max(1, (os.cpu_count() or 1) // workers)
+            limits = {f"distributed.nanny.pre-spawn-environ.{name}_NUM_THREADS": threads for name in ("OMP", "MKL")}
+            stack.enter_context(dask.config.set(limits))
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=0,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                security=True,  # Without TLS, anyone logged in to this machine could have the workers run code.
+            )
+            stack.enter_context(cluster)
+        yield stack.enter_context(Client(scheduler or cluster, set_as_default=False))
+
+
+def _outcome(future: Future, item: Item) -> Outcome:
+    try:
+        return future.result()
+    except KilledWorker:
+        return Outcome.failure(item, ValueError("every worker that took it died, perhaps for lack of memory"))
+    except Exception as error:
+        return Outcome.failure(item, error)
+
+
+def _work(job: Job, item: Item, topic: str) -> Outcome:
+    worker, told = get_worker(), time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal told
+        if time.monotonic() - told > POLL_SECONDS:
+            if Event(topic).is_set():
+                raise Cancelled
+            worker.log_event(topic, (item.name, share))
+            told = time.monotonic()
+
+    return job.run(item, report)

@@ -1,0 +1,69 @@
+"""Writing and measuring an item's results, on a thread of their own while the next slices are repaired."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from ..files import Scan
+from ..files.record import TIFF_ENDINGS
+from ..files.tiff_writer import as_stored, open_tiff
+from ..results import Result, StripeResult
+from .measures import Measures, Slice, measure
+from .previews import Previews
+
+
+class ResultWriter(ExitStack):
+    """Takes the chunks of a scan in order, and leaves a file for each kind of output in `stage`."""
+
+    def __init__(self, stage: Path, scan: Scan, axis: str, is_edited: bool) -> None:
+        super().__init__()
+        self.slices: list[Measures] = []
+        self._stage, self._scan, self._axis, self._is_edited = stage, scan, axis, is_edited
+        self._previews = Previews()
+        self._tiffs: dict[str, BinaryIO] = {}
+        self._files = self.enter_context(ExitStack())  # Entered first, so they close after the thread has stopped.
+        self._thread = self.enter_context(ThreadPoolExecutor(1))
+        self._pending: Future[None] = self._thread.submit(lambda: None)
+
+    def add(self, before: np.ndarray, result: Result, arrays: dict[str, np.ndarray]) -> None:
+        """Only one chunk waits at a time, which bounds the memory."""
+        self._pending.result()
+        self._pending = self._thread.submit(self._write, before, result, arrays)
+
+    def finish(self) -> None:
+        self._pending.result()
+        self._previews.save(self._stage / "previews")
+
+    def _write(self, before: np.ndarray, result: Result, arrays: dict[str, np.ndarray]) -> None:
+        for kind, array in arrays.items():
+            stored = as_stored(array)
+            if kind not in self._tiffs:
+                tiff = open_tiff(self._stage / kind, self._scan, stored.dtype, rows=stored.shape[1])
+                self._tiffs[kind] = self._files.enter_context(tiff)
+            self._tiffs[kind].write(stored.data)
+        for position, defects in enumerate(result.defects):
+            one = Slice(
+                before[position],
+                result.restored[position],
+                defects,
+                None if result.uncertainty is None else result.uncertainty[position],
+                (result.uncorrected[position], result.vessels[position]) if isinstance(result, StripeResult) else None,
+                self._runs_along_rows(defects),
+                bool(result.unrepaired[position]),
+            )
+            index, measures = len(self.slices), measure(one, self._scan.spacing)
+            self.slices.append({"slice": index, "mask": "edited" if self._is_edited else "detected", **measures})
+            self._previews.offer(index, measures["concern"], one)
+
+    def _runs_along_rows(self, defects: np.ndarray) -> bool:
+        if self._axis == "auto":
+            return bool(defects.any(1).mean() <= defects.any(0).mean())
+        return self._axis == "rows"
+
+
+def output_arrays(result: Result) -> dict[str, np.ndarray]:
+    """The result's arrays that become TIFFs, by kind."""
+    return {kind: array for kind in TIFF_ENDINGS if (array := getattr(result, kind, None)) is not None}

@@ -1,0 +1,114 @@
+import struct
+import tracemalloc
+import zlib
+
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from napari_oct_repair import as_scan, read_image
+from napari_oct_repair.files import SUFFIXES
+
+
+@pytest.mark.parametrize("name", ["œil gauche 眼.TIF", "a b.PNG"])
+@pytest.mark.parametrize("form", [str, lambda path: path])
+def test_any_path(tmp_path, pixels, reads_as, name, form):
+    Image.fromarray(pixels((24, 32))).save(tmp_path / name)
+    assert reads_as(form(tmp_path / name), pixels((24, 32))).name == name[:-4]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("content", [b"", b"not an image " * 40])
+def test_empty_or_foreign_content(tmp_path, refused, suffix, content):
+    (path := tmp_path / f"scan{suffix}").write_bytes(content)
+    refused(path, "" if content else "empty")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".npy"])
+def test_a_cut_file(tmp_path, pixels, refused, suffix):
+    path = tmp_path / f"scan{suffix}"
+    np.save(path, pixels()) if suffix == ".npy" else Image.fromarray(pixels((64, 64))).save(path)
+    path.write_bytes(path.read_bytes()[:-700])
+    refused(path)
+
+
+def test_a_missing_file(tmp_path, refused):
+    refused(tmp_path / "scan.tif", "no such file")
+
+
+@pytest.mark.parametrize("suffix", [".fda", ".fds", ".img"])
+def test_other_vendors_formats_get_advice(tmp_path, refused, suffix):
+    (path := tmp_path / f"scan{suffix}").write_bytes(b"FOCT" * 100)
+    refused(path, "TIFF or DICOM")
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [10_001, 30_000])
+@pytest.mark.parametrize("suffix", [".tif", ".png", ".npy"])
+def test_a_huge_slice_is_refused_by_its_header(tmp_path, refused, suffix, side):
+    path = tmp_path / f"huge{suffix}"
+    if suffix == ".tif":
+        tifffile.imwrite(path, np.zeros((2, 2), np.uint8), metadata=None)
+        with tifffile.TiffFile(path, mode="r+") as tiff:
+            for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+                tiff.pages.first.tags[tag].overwrite(side)
+    elif suffix == ".png":
+        Image.new("L", (2, 2)).save(path)
+        small = path.read_bytes()
+        header = b"IHDR" + struct.pack(">II", side, side) + small[24:29]
+        path.write_bytes(small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:])
+    else:
+        with path.open("wb") as file:
+            np.lib.format.write_array_header_1_0(file, {"descr": "u1", "fortran_order": False, "shape": (side, side)})
+    assert peak_bytes(lambda: refused(path, "100 megapixels")) < 20e6
+
+
+@pytest.mark.parametrize("name", ["plain.tif", "packed.tif", "scan.npy"])
+def test_a_stack_loads_lazily(tmp_path, name):
+    path, data = tmp_path / name, np.zeros((100, 300, 400), np.uint8)
+    np.save(path, data) if name == "scan.npy" else tifffile.imwrite(path, data, compression=name == "packed.tif")
+    assert peak_bytes(lambda: read_image(path).data[40:42]) < data.nbytes / 4
+
+
+STACK = np.arange(6 * 5 * 7).reshape(6, 5, 7)
+INDEX = st.integers(-5, 4) | st.slices(6)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(INDEX, min_size=1, max_size=3).map(tuple) | st.sampled_from([..., (..., 2), [4, 1], None, ()]))
+def test_a_lazy_stack_indexes_like_an_array(key):
+    np.testing.assert_array_equal(as_scan(STACK).data[key], STACK[key], strict=True)
+
+
+def test_a_lazy_stack_computes_like_an_array():
+    lazy = as_scan(STACK).data
+    assert (lazy.max(), lazy.T.shape, len(list(lazy))) == (STACK.max(), (7, 5, 6), 6)
+    np.testing.assert_array_equal(lazy.astype(float) - 2 * lazy + (lazy > 3), (STACK > 3) - STACK)
+
+
+@pytest.mark.parametrize("wrap", [da.from_array, xr.DataArray, lambda data: [data, data[:, ::2, ::2]]])
+def test_layers_from_other_readers(pixels, wrap):
+    scan = as_scan(wrap(pixels()), (50, None, 2))
+    np.testing.assert_array_equal(scan.data, pixels())
+    assert scan.spacing == (50, None, 2)
+
+
+def test_a_four_dimensional_rgb_layer(pixels):
+    data = pixels((2, 3, 24, 32))
+    scan = as_scan(np.stack([data] * 3, -1), (None, 50, 4, 2), rgb=True)
+    np.testing.assert_array_equal(scan.data, data.reshape(6, 24, 32))
+    assert (scan.spacing, scan.axes) == ((None, 4, 2), {"T": (2, None), "Z": (3, 50)})
