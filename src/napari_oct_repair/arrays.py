@@ -32,8 +32,8 @@ def as_stack(image: Any) -> Stack:
     shape = tuple(image.shape)
     if len(shape) not in (2, 3):
         raise ValueError(f"expected (rows, columns) or (slices, rows, columns), not shape {shape}")
-    if np.dtype(image.dtype).kind not in "uif":
-        raise ValueError(f"expected integer or float intensities, not {image.dtype}")
+    if np.dtype(image.dtype).kind not in "uif" or np.dtype(image.dtype).itemsize > 8:
+        raise ValueError(f"expected integer or float intensities of up to 64 bits, not {image.dtype}")
     if min(shape[-2:]) < MIN_SIDE or 0 in shape:
         hint = "; convert a colour image to grey first" if shape[-1] in (3, 4) else ""
         raise ValueError(f"an image needs at least {MIN_SIDE} rows and columns, but the shape is {shape}{hint}")

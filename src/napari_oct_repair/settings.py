@@ -47,7 +47,7 @@ class StripeSettings(Settings):
 
     axis: Axis = _setting("auto", "Whether stripes run along rows or columns. 'auto' decides from the image.")
     narrowest_vessel: float = _setting(3.0, "Width of the finest vessels to mask, in pixels.", bounds=(1, 100))
-    widest_vessel: float = _setting(16.0, "Width of the largest vessels to mask, in pixels.", bounds=(1, 100))
+    widest_vessel: float = _setting(12.0, "Width of the largest vessels to mask, in pixels.", bounds=(1, 100))
     threshold: float | None = _setting(
         None,
         "Least vessel contrast, in the image's units. If unset it is estimated once for each stack. "

@@ -1,0 +1,44 @@
+"""Choosing a device, and moving pixels to and from it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def pick_device(name: str) -> torch.device:
+    """The named device, or the best one present for "auto"."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        return torch.device(next(kind for kind, found in present.items() if found))
+    if not present[name]:
+        raise ValueError(f"the device {name!r} is not available on this machine")
+    return torch.device(name)
+
+
+def describe(device: torch.device) -> str:
+    return f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type.upper()
+
+
+def pixel_budget(device: torch.device) -> int:
+    """Pixels to work on at once: a CPU is fastest within its cache, and a GPU when it is kept full."""
+    return {"cuda": 2**25, "mps": 2**22}.get(device.type, 2**19)
+
+
+def upload(pixels: np.ndarray, device: torch.device) -> Tensor:
+    """Intensities as float32 on `device`, with NaN for every value that is not finite."""
+    travels_as = pixels.dtype if pixels.dtype in (np.uint8, np.int16, np.uint16) else np.float32
+    tensor = torch.from_numpy(np.require(pixels, travels_as, "CW")).to(device).float()
+    return tensor.nan_to_num(torch.nan, torch.nan, torch.nan) if pixels.dtype.kind == "f" else tensor
+
+
+def download(tensor: Tensor) -> np.ndarray:
+    return tensor.cpu().numpy()
+
+
+def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Floats in the user's dtype, rounded if that holds integers."""
+    if dtype.kind == "f":
+        return values.astype(dtype)
+    # The largest 32-bit and 64-bit integers round up in float32, and would wrap.
+    largest = np.nextafter(np.float32(np.iinfo(dtype).max), np.float32(0))
+    return np.rint(np.minimum(values, largest)).astype(dtype)

@@ -1,0 +1,72 @@
+"""The gated U-Net that every learned step is built on."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+STRIDE = 8  # of the coarsest level
+
+
+class GatedConv(nn.Conv2d):
+    """A convolution whose second half of outputs gates the first.
+
+    The gate is a clamp rather than a sigmoid: it is several times faster on a CPU, and exact on every device.
+    """
+
+    def __init__(self, inputs: int, outputs: int, *, halve: bool = False, stretch: int = 1) -> None:
+        size, stride = (4, 2) if halve else (3, 1)
+        super().__init__(inputs, 2 * outputs, size, stride, padding=(1, stretch), dilation=(1, stretch))
+        assert self.bias is not None
+        nn.init.constant_(self.bias[outputs:], 0.5)
+
+    def forward(self, features: Tensor) -> Tensor:
+        values, gate = super().forward(features).chunk(2, 1)
+        return values * gate.clamp(0, 1)
+
+
+class _Level(nn.ModuleList):
+    def __init__(self, width: int, stretches: Sequence[int]) -> None:
+        super().__init__(GatedConv(width, width, stretch=stretch) for stretch in stretches)
+
+    def forward(self, features: Tensor) -> Tensor:
+        for block in self:
+            features = features + block(features)
+        return features
+
+
+class GatedUNet(nn.Module):
+    """Works at 1/2, 1/4 and 1/8 resolution, and sees furthest along the last axis, where the lines run.
+
+    Args:
+        widths: Channels at each level.
+        depth: Residual blocks on each side of the two finer levels.
+    """
+
+    def __init__(self, inputs: int, outputs: int, widths: Sequence[int], depth: int) -> None:
+        super().__init__()
+        stretches = [[1] * depth, [1] * depth, [1, 2, 4, 1]]
+        self.halve = nn.ModuleList(
+            GatedConv(a, b, halve=True) for a, b in zip([inputs, *widths[:-1]], widths, strict=True)
+        )
+        self.encode = nn.ModuleList(_Level(*level) for level in zip(widths, stretches, strict=True))
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(widths[:-1], widths[1:], strict=True))
+        self.decode = nn.ModuleList(_Level(width, [1] * max(depth, 1)) for width in widths[:-1])
+        self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1)
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, *planes: Tensor) -> tuple[Tensor, ...]:
+        """Maps (batch, rows, columns) planes of any size to planes of that size."""
+        rows, columns = planes[0].shape[-2:]
+        stacked = torch.stack([plane.float() for plane in planes], -1)
+        if rows % STRIDE or columns % STRIDE:
+            stacked = F.pad(stacked, (0, 0, 0, -columns % STRIDE, 0, -rows % STRIDE))
+        features, skips = stacked.permute(0, 3, 1, 2), []  # channels last, which convolves fastest
+        for halve, encode in zip(self.halve, self.encode, strict=True):
+            features = encode(halve(features))
+            skips.append(features)
+        for level in (1, 0):
+            features = self.decode[level](skips[level] + F.interpolate(self.narrow[level](features), scale_factor=2))
+        return F.pixel_shuffle(self.head(features).float().contiguous(), 2)[..., :rows, :columns].unbind(1)

@@ -1,0 +1,86 @@
+"""Simulated shadows and lesions. Scans are (batch, depth, A-lines), with 0 for black and 1 for white."""
+
+import torch
+from torch import Tensor
+
+from ..learning.draw import Draw, band_lines
+from ..learning.filters import fill_missing, levels, sample
+
+
+def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
+    """Shade or erase the middle of each band. Returns it with a mask as a detector or a user would draw it.
+
+    `surface` and `membrane` are the retina's boundaries, (batch, 1, A-lines).
+    """
+    row, column = draw.grid(clean.shape)
+    middle, width = band_lines(clean.shape[2], draw)
+    start = torch.lerp(surface, membrane, draw.uniform(0.05, 0.55))
+    start = torch.where(draw.chance(0.5), start, start.mean(2, keepdim=True))
+    start = start + draw.chance(0.3) * 1.5 * draw.normal((1, clean.shape[2]))
+
+    # Masks are drawn tight, too wide, or a little too narrow.
+    shadow_width = (width + 1 - draw.chance(0.55) * draw.uniform(-2, 2 + 0.4 * width)).clamp(min=2)
+    slant = draw.chance(0.15) * draw.uniform(-0.04, 0.04) * (row - membrane.mean(2, keepdim=True))
+    across = (column - middle - slant.clamp(-2, 2)) / (shadow_width / 2)
+    taper = draw.log_uniform(0.2, 2.5)
+    opacity = cross_section(across, taper)
+    offset, narrowing = draw.uniform(0.3, 0.6), draw.uniform(0.4, 0.6)
+    first, second = (cross_section((across + side * offset) / narrowing, taper) for side in (-1, 1))
+    opacity = torch.where(draw.chance(0.2), 1 - (1 - first) * (1 - second * draw.uniform(0.3, 1)), opacity)
+    damaged = shade(clean, opacity * draw.uniform(0.08, 0.98) * ~draw.chance(0.1), start, draw)
+
+    is_erased = draw.chance(0.22)
+    is_whole_line = torch.where(is_erased, draw.chance(0.75), draw.chance(0.2))
+    below = row > start + draw.chance(0.4) * draw.uniform(-10, 4)
+    mask = ((column - middle).abs() < width / 2) & (below | is_whole_line)
+    blank = draw.chance(0.15) * draw.uniform(0, 0.25) + draw.chance(0.02)
+    return torch.where(is_erased & mask, blank + 0 * clean, damaged).clamp(0, 1), mask
+
+
+def cross_section(across: Tensor, taper: Tensor) -> Tensor:
+    """A shadow's opacity from one edge (-1) to the other (1). With `taper` it goes from square to a bell."""
+    return (1 - across.square()).clamp(min=0) ** taper
+
+
+def shade(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw) -> Tensor:
+    """Dim the tissue below row `start`, losing the share `opacity` of its signal."""
+    row, _ = draw.grid(clean.shape)
+    shape = clean.shape[1], clean.shape[2]
+    dark, span = levels(clean, ~clean.isnan())
+    floor = dark - span * draw.uniform(0, 0.2)
+    below = (row - start).clamp(min=0)
+    onset = (below / draw.log_uniform(2, 35)).clamp(max=1)
+    # Scattered light partly refills a shadow with depth, and unevenly from layer to layer.
+    refill = torch.lerp((-below / draw.log_uniform(60, 900)).exp(), torch.ones_like(below), draw.uniform(0, 0.4))
+    uneven = 1 + draw.chance(0.6) * draw.uniform(0, 0.22) * draw.swell((shape[0], 1), (18, 1))
+    loss = (opacity * onset * refill * uneven).clamp(0, 1)
+
+    # A linear or root display scales the signal. A logarithmic one subtracts, down to the noise floor.
+    signal = clean - floor
+    scaled = signal * (1 - loss)
+    subtracted = (signal - loss * span * draw.uniform(0.6, 1.4)).maximum(signal.clamp(max=0) + 0.15 * scaled)
+    dimmed = torch.lerp(scaled, subtracted, draw.uniform(-0.9, 1.2).clamp(0, 1))
+    return floor + dimmed + loss * span * draw.uniform(0, 0.13) * draw.grain(shape, 0.9)
+
+
+def plant_lesions(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) -> Tensor:
+    """Add a druse, bright foci, a cyst and a vessel to some bands, so that the network learns to keep them."""
+    row, column = draw.grid(clean.shape)
+    dark, span = levels(clean, ~clean.isnan())
+
+    def sideways(radius: Tensor) -> Tensor:
+        return (column - len(column) * draw.uniform(0.3, 0.7)) / radius
+
+    def blob(depth: tuple[float, float], radius: Tensor, probability: float) -> Tensor:
+        down = (row - torch.lerp(surface, membrane, draw.uniform(*depth))) / (radius * draw.uniform(0.7, 1.4))
+        return ((1 - torch.hypot(down, sideways(radius))) * radius * draw.uniform(0.4, 1.5)).clamp(0, 1) * draw.chance(
+            probability
+        )
+
+    dome = draw.chance(0.15) * draw.uniform(3, 10) * (-sideways(draw.uniform(2.5, 8)).square()).exp()
+    lift = dome * (1 + (row - membrane) / 45).clamp(0, 1) * (row < membrane)
+    scan = sample(fill_missing(clean), (row + lift).minimum(row.maximum(membrane - 2)), 1)
+    scan = torch.where(lift > 0.01, scan, clean) + 0 * clean
+    scan = scan + blob((0.3, 1.0), draw.uniform(1.5, 6), 0.3) * span * draw.uniform(0.3, 1.3)
+    scan = scan + blob((0.08, 0.3), draw.uniform(2, 8), 0.3) * span * draw.uniform(0.1, 0.6)
+    return (scan - blob((0.3, 0.8), draw.uniform(3, 11), 0.25) * (scan - dark) * draw.uniform(0.5, 1)).clamp(0, 1)

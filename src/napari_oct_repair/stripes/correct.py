@@ -1,0 +1,139 @@
+"""The stripe repair of a stack of angiograms."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..learning.bands import map_bands
+from ..learning.devices import download, upload
+from ..progress import Progress, silent
+from ..repair import Arrays, Region, Repair
+from ..results import StripeResult
+from ..settings import StripeSettings
+from .detect import flag_rows
+from .segmenter import Evidence
+from .vessels import estimate_thresholds, reach, vessel_contrast
+
+_THRESHOLD_SLICES = 16
+
+
+class Survey(NamedTuple):
+    axis: str
+    scores: np.ndarray  # (slices, lines)
+
+
+class StripeRepair(Repair):
+    settings: StripeSettings
+    _survey: Survey | None = None
+
+    @property
+    def axis(self) -> str:
+        return self.survey().axis if self.settings.axis == "auto" else self.settings.axis
+
+    @cached_property
+    def threshold(self) -> float:
+        """One vessel threshold for the whole stack, so that its densities compare."""
+        if self.settings.threshold is not None:
+            return float(self.settings.threshold)
+        count, found = self.stack.shape[0], []
+        # Golden-ratio steps spread evenly over the stack, and go on past blank frames.
+        for index in np.argsort(np.arange(count) * 0.6180339887 % 1).tolist():
+            estimate = float(estimate_thresholds(upload(np.asarray(self.stack[index : index + 1]), self.device)))
+            found += [estimate] if estimate > 0 else []
+            if len(found) == _THRESHOLD_SLICES:
+                break
+        return float(np.median(found)) if found else 0.0
+
+    @torch.no_grad()
+    def survey(self, progress: Progress = silent) -> Survey:
+        if self._survey is None:
+            axes = ["rows", "columns"] if self.settings.axis == "auto" else [self.settings.axis]
+            scores: dict[str, list[np.ndarray]] = {axis: [] for axis in axes}
+            for _, _, images in self._chunks(slice(None), progress):
+                for axis in axes:
+                    scores[axis].append(download(self.model.detector.scores(_turn(images, axis))))
+            surveys = [Survey(axis, np.concatenate(chunks)) for axis, chunks in scores.items()]
+            self._survey = max(surveys, key=lambda survey: np.mean(survey.scores**3))
+        return self._survey
+
+    def vessel_mask(self) -> np.ndarray:
+        """The whole stack's vessel mask, uncorrected."""
+        return np.concatenate(
+            [download(self._margin(images) > 0) for _, _, images in self._chunks(slice(None), silent)]
+        )
+
+    def repair(self, span: slice, mask: Any = None, vessels: Any = None, progress: Progress = silent) -> StripeResult:
+        out = self._run(span, mask, vessels, progress)
+        is_columns = mask is not None and self._line_direction(out["defects"].any(0)) == 0
+        axis = self.axis if mask is None else "columns" if is_columns else "rows"
+        return StripeResult(**out, threshold=self.threshold, axis=axis)
+
+    def preview(self, index: int, mask: Any, changed: np.ndarray, vessels: Any = None) -> tuple[Region, Arrays]:
+        region, arrays = super().preview(index, mask, changed, vessels)
+        return region, arrays | {"enhanced": arrays["restored"] * arrays["vessels"]}
+
+    @property
+    def _reach(self) -> int:
+        return reach(self.settings.widest_vessel)
+
+    def _line_direction(self, mask: np.ndarray) -> int:
+        if self.settings.axis != "auto":
+            return int(self.settings.axis == "rows")
+        return int(not _prefers_columns(torch.from_numpy(mask)[None]))
+
+    def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
+        return flag_rows(self.survey().scores[span], sensitivity)
+
+    def _spread(self, span: slice, flags: Tensor) -> Tensor:
+        return _turn(flags[..., None], self.axis).expand(-1, *self.stack.shape[1:])
+
+    def _restore(
+        self, span: slice, region: Region, images: Tensor, mask: Tensor, vessels: Tensor | None
+    ) -> dict[str, Tensor]:
+        masks = {axis: part for axis, part in self._split(mask).items() if part.any()}
+        restored, error, waiting = images, torch.zeros_like(images), mask
+        for axis, part in masks.items():
+            waiting = waiting & ~part
+            source = restored.masked_fill(waiting, torch.nan)
+            values, errors = self.model.restorer.restore(_turn(source, axis), _turn(part, axis))
+            restored, error = torch.where(part, _turn(values, axis), restored), error + _turn(errors, axis)
+
+        margin = self._margin(restored)
+        around = margin > 0 if vessels is None else vessels
+        corrected = around.clone()
+        for axis, part in masks.items():
+            planes = [_turn(plane, axis) for plane in (images, mask, restored, error, margin, around)]
+            self._segment(Evidence(*planes), _turn(part, axis), _turn(corrected, axis))
+        return {"restored": restored, "uncertainty": error, "vessels": corrected}
+
+    def _margin(self, images: Tensor) -> Tensor:
+        return vessel_contrast(images, self.settings.narrowest_vessel, self.settings.widest_vessel) - self.threshold
+
+    def _segment(self, evidence: Evidence, mask: Tensor, output: Tensor) -> None:
+        segmenter = self.model.segmenter
+        map_bands(
+            lambda bands: [segmenter.segment(Evidence(*map(bands.cut, evidence)))],
+            mask,
+            [output],
+            segmenter.least_height,
+        )
+
+    def _split(self, mask: Tensor) -> dict[str, Tensor]:
+        """The parts of a mask to repair as rows and as columns. A slice can have stripes of both kinds."""
+        if self.settings.axis != "auto":
+            return {self.settings.axis: mask}
+        whole_rows, whole_columns = mask.all(2, keepdim=True), mask.all(1, keepdim=True)
+        columns = mask & (whole_columns | _prefers_columns(mask & ~whole_rows)[:, None, None] & ~whole_rows)
+        return {"rows": mask & ~columns, "columns": columns}
+
+
+def _prefers_columns(mask: Tensor) -> Tensor:
+    return mask.any(1).float().mean(1) < mask.any(2).float().mean(1)
+
+
+def _turn(images: Tensor, axis: str) -> Tensor:
+    """A view in which the lines are rows; or the way back."""
+    return images if axis == "rows" else images.mT

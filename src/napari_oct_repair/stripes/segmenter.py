@@ -1,0 +1,93 @@
+"""Continuing a vessel mask through the stripes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..learning.draw import Draw, soften
+from ..learning.filters import fill_missing, levels, masked_mean
+from ..learning.network import GatedUNet
+from ..learning.restorer import Restorer
+from .simulate import striped_band
+from .vessels import estimate_thresholds, vessel_contrast
+
+
+class Evidence(NamedTuple):
+    """What is known about a batch of bands once their intensities are restored."""
+
+    damaged: Tensor
+    defects: Tensor
+    restored: Tensor
+    error: Tensor
+    margin: Tensor  # the restored image's vessel contrast, less the threshold
+    vessels: Tensor  # the mask to continue; it is not read under the defects
+
+
+class Segmenter(nn.Module):
+    """Predicts the vessel mask under the defects, in the style of the mask around them."""
+
+    least_height = 0
+
+    def __init__(self, widths: Sequence[int] = (16, 16, 16), depth: int = 0) -> None:
+        super().__init__()
+        self.net = GatedUNet(5, 1, widths, depth)
+
+    def forward(self, band: Evidence) -> Tensor:
+        """Logits."""
+        valid = ~band.damaged.isnan()
+        known = valid & ~band.defects
+        dark, span = levels(band.restored, known)
+        margin = (band.margin / span).nan_to_num().clamp(-2, 2) * 2
+        restored, error = ((band.restored - dark) / span).nan_to_num(), (band.error / span).nan_to_num()
+        style = (2 * band.vessels.float() - 1) * known
+        return self.net(restored.clamp(-6, 12), 3 * error.clamp(max=3), margin, style, band.defects)[0] + 3 * margin
+
+    def segment(self, band: Evidence) -> Tensor:
+        """As many vessel pixels as are expected, the likeliest first.
+
+        Cutting at one half instead would drop uncertain capillaries, and so lower the density in wide stripes.
+        """
+        logits = self(band).masked_fill(~band.defects, -torch.inf)
+        expected = logits.sigmoid().sum((1, 2), keepdim=True)
+        cut, step = torch.zeros_like(expected), 1.0
+        for _ in range(8):
+            cut = cut + step * ((logits > cut).sum((1, 2), keepdim=True) - expected).sign()
+            step /= 2
+        return logits > cut
+
+    def loss(self, clean: Tensor, restorer: Restorer, draw: Draw) -> Tensor:
+        damaged, defects = striped_band(clean, draw)
+        with torch.no_grad():
+            restored, error = restorer(damaged, defects)
+        restored = torch.where(defects & ~clean.isnan(), restored, damaged)
+        images = torch.cat([clean, restored, damaged])
+        threshold = estimate_thresholds(clean).nan_to_num()[:, None, None] * draw.log_uniform(0.3, 5)
+        margins = vessel_contrast(images, *_draw_scales(draw)).unflatten(0, (3, -1)) - threshold
+        # A user's own mask comes from the striped image, by some other rule.
+        foreign, is_foreign = _foreign_masks(images, draw), draw.chance(0.5)
+        truth = torch.where(is_foreign, foreign[0], margins[0] > 0)
+        around = torch.where(is_foreign, torch.where(draw.chance(0.7), foreign[2], foreign[0]), margins[1] > 0)
+        logits = self(Evidence(damaged, defects, restored, error * defects, margins[1], around))
+        cost = F.binary_cross_entropy_with_logits(logits, truth.float(), reduction="none")
+        return masked_mean(cost, defects & ~clean.isnan()).mean()
+
+
+def _draw_scales(draw: Draw) -> tuple[float, float]:
+    return [(3, 12), (3, 12), (3, 12), (1.5, 12), (3, 24), (6, 24)][int(draw.uniform(0, 6)[0])]
+
+
+def _foreign_masks(images: Tensor, draw: Draw) -> Tensor:
+    """Masks by flux, a band-pass or plain brightness, alike in style for the three versions of each image."""
+    whole = fill_missing(images).unflatten(0, (3, -1))
+    fine, coarse = draw.log_uniform(0.6, 2.2), draw.log_uniform(3, 12)
+    band_pass = soften(whole, fine, fine) - ~draw.chance(0.25) * soften(whole, coarse, coarse)
+    flux = vessel_contrast(whole.flatten(0, 1), *_draw_scales(draw)).unflatten(0, (3, -1))
+    response = torch.where(draw.chance(0.5), flux, band_pass)
+    spread = response[0].std((1, 2), keepdim=True)
+    quirks = draw.uniform(0, 0.3) * spread * draw.swell((images.shape[1], images.shape[2]), (3, 3))
+    shares = torch.where(draw.chance(0.7), draw.uniform(0.35, 0.7), draw.uniform(0.7, 0.95))
+    ordered = response[0].flatten(1).sort().values
+    return response + quirks > ordered.gather(1, (shares[:, 0] * ordered.shape[1]).long())[..., None]

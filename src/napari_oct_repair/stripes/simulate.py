@@ -1,0 +1,87 @@
+"""Simulated bulk motion. Images are (batch, rows, columns), with 0 for black and 1 for white."""
+
+import torch
+from torch import Tensor
+
+from ..learning.draw import Draw, band_lines, soften
+from ..learning.filters import fill_missing, levels, neighbourhoods, sample
+
+
+def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
+    """Damage the middle of each band. Returns it with a mask as a detector or a user would draw it."""
+    height = clean.shape[1]
+    row, _ = draw.grid(clean.shape)
+    middle, width = band_lines(height, draw)
+    is_cluster = draw.chance(0.1 if height < 48 else 0.3)
+    gaps = is_cluster & (draw.swell((height, 1), (2, 1)) < draw.uniform(-0.5, 1.2))
+    marked = ((row - middle).abs() < width / 2) & (~gaps | ((row - middle).abs() < 0.6))
+    overdrawn = draw.chance(0.15) * draw.uniform(0, 0.4) * width
+    hit = marked & ((row - middle).abs() < width / 2 - overdrawn) & ~draw.chance(0.02)
+    part = part_of_line(clean, draw)
+    damaged = add_motion(clean, hit, part, draw)
+    return damaged, (marked & ((part > 0) | draw.chance(0.5))).expand_as(clean)
+
+
+def part_of_line(clean: Tensor, draw: Draw, probability: float = 0.12) -> Tensor:
+    """Weights along the row: mostly 1, but some stripes start or stop part of the way across."""
+    _, column = draw.grid(clean.shape)
+    side = torch.where(draw.chance(0.5), column, clean.shape[2] - column)
+    ramp = (draw.uniform(0.35, 0.8) * clean.shape[2] - side) / draw.log_uniform(1, 40)
+    return torch.where(draw.chance(probability), ramp.clamp(0, 1), 1)
+
+
+def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw) -> Tensor:
+    """Lay one of the kinds of stripe over `rows` (batch, rows, 1), weighted along the row by `part`."""
+    whole = fill_missing(clean)
+    kind = draw.uniform()
+    blink = whole * draw.chance(0.5) * draw.uniform(0, 0.8) + draw.uniform(0, 0.03) * draw.normal(_shape(clean))
+    stripe = torch.where(kind < 0.12, adbma(whole, draw), torch.where(kind < 0.19, blink, bulk_motion(whole, draw)))
+    # Real stripes fade over a row or two, and so leak beyond the rows that anyone marks.
+    near = neighbourhoods(rows.float(), 1, 1).mean(-1)
+    weight = torch.lerp(rows.float(), near, draw.chance(0.25) * draw.uniform(0, 0.9)) * part
+    return torch.lerp(clean, stripe.clamp(0, 1), weight)
+
+
+def bulk_motion(clean: Tensor, draw: Draw) -> Tensor:
+    """Motion decorrelates still tissue too: it adds a speckled floor to a smeared, displaced flow signal."""
+    height, length = shape = _shape(clean)
+    _, column = draw.grid(shape)
+    dark, span = levels(clean, ~clean.isnan())
+
+    smeared = soften(clean, draw.uniform(0.2, 1.3), draw.log_uniform(0.3, 2))
+    signal = torch.lerp(clean, smeared, draw.uniform(-0.3, 1).clamp(min=0))
+    jitter = draw.chance(0.65) * draw.log_uniform(0.15, 1.5) * draw.normal((height, 1))
+    saccade = draw.chance(0.08) * 2.5 * draw.swell((height, 1), (10, 1))
+    signal = sample(signal, column + jitter + saccade, 2).clamp(min=0)
+    signal = signal * torch.where(draw.chance(0.2), draw.uniform(-0.15, 1.2).clamp(min=0), 1)
+
+    # Devices add the floor in amplitude or in power, or keep the brighter of the two as a projection does.
+    power = draw.log_uniform(0.85, 6).clamp(min=1)
+    level = dark + span * draw.uniform(0.05, 1.3) * torch.where(draw.chance(0.15), 1.8, 1)
+    level = level * (1 + draw.uniform(0.02, 0.22) * draw.normal((height, 1))).clamp(min=0.3)
+    level = (level**power - 0.8 * dark**power).clamp(min=0) ** (1 / power)
+    drift = 1 + draw.uniform(0, 0.15) * draw.swell((1, length), (1, 70))
+    drift = drift + draw.chance(0.3) * draw.uniform(0, 0.15) * draw.swell(shape, (2, 40))
+    floor = (level * drift * (1 + draw.uniform(0.03, 0.38) * draw.grain(shape, 1.1))).clamp(min=0)
+    headroom = 1 - draw.chance(0.3) * draw.uniform() * signal.clamp(max=1)
+    return (signal**power + floor**power * headroom) ** (1 / power)
+
+
+def adbma(clean: Tensor, draw: Draw, vary: bool = True) -> Tensor:
+    """The paper's adaptive synthesis: remap intensities upward between percentiles, and scramble the darkest."""
+    ordered = clean.flatten(1)[:, ::3].sort().values[:, None]
+
+    def percentile(share: float) -> Tensor:
+        return sample(ordered, (share + vary * draw.uniform(-0.08, 0.08)) * (ordered.shape[2] - 1), 2)
+
+    low, high, base, new_low, new_high = map(percentile, (0.1, 0.85, 0.3, 0.5, 0.9))
+    top = clean.amax((1, 2), keepdim=True)
+    middle = new_low + (clean - low) * (new_high - new_low) / (high - low).clamp(min=1e-3)
+    upper = new_high + (clean - high) * (top - new_high) / (top - high).clamp(min=1e-3)
+    noise = draw.uniform(0.02, 0.15) * (high - low) * draw.normal(_shape(clean))
+    lifted = torch.where(clean < high, middle, upper) + noise
+    return torch.where(clean < low, draw.uniform(base, new_low, _shape(clean)), lifted).minimum(top)
+
+
+def _shape(images: Tensor) -> tuple[int, int]:
+    return images.shape[1], images.shape[2]

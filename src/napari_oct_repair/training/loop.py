@@ -1,0 +1,60 @@
+"""The one training loop."""
+
+import time
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+OnStep = Callable[[float, float], None]
+"""Called now and then with the seconds used and the recent loss. It raises `Cancelled` to stop."""
+
+_REPORT_SECONDS = 0.5
+
+
+def fit(
+    module: nn.Module,
+    loss: Callable[[int], Tensor],
+    *,
+    rate: float,
+    steps: float = float("inf"),
+    seconds: float = float("inf"),
+    on_step: OnStep | None = None,
+) -> int:
+    """Train `module` on `loss(step)` until the steps or the seconds run out. Returns the steps taken.
+
+    Muon moves the hidden convolutions, where it needs far fewer steps than Adam, and Adam the rest.
+    """
+    module.requires_grad_(True)
+    hidden = [weight for weight in module.parameters() if weight.ndim == 4 and min(weight.shape[:2]) >= 16]
+    matrices = [_as_matrix(weight.detach()) for weight in hidden]
+    others = [weight for weight in module.parameters() if not any(weight is known for known in hidden)]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, rate, (0.9, 0.99))]
+    if hidden:
+        optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"))
+    device = others[0].device.type
+
+    step, started, reported, recent = 0, time.monotonic(), 0.0, []
+    while (done := max(step / steps, (time.monotonic() - started) / seconds)) < 1:
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+            cost = loss(step)
+        module.zero_grad()
+        cost.backward()
+        nn.utils.clip_grad_norm_(module.parameters(), 1.0)
+        for matrix, weight in zip(matrices, hidden, strict=True):
+            matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1, (1 - done) / 0.7)
+            optimiser.step()
+        step += 1
+        recent.append(cost.detach())
+        if on_step and (used := time.monotonic() - started) > reported + _REPORT_SECONDS:
+            on_step(used, float(torch.stack(recent).mean()))
+            reported, recent = used, []
+    module.requires_grad_(False).zero_grad()
+    return step
+
+
+def _as_matrix(weight: Tensor) -> Tensor:
+    """A view of a channels-last kernel with one row for each output."""
+    return weight.permute(0, 2, 3, 1).view(len(weight), -1)
