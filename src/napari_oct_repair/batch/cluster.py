@@ -22,7 +22,8 @@ def run_on_dask(job: Job, items: list[Item], clock: Clock, workers: int, schedul
     """Outcomes as they come. Dask gives the item of a worker that died to another, which starts it afresh."""
     topic = f"oct-repair-{uuid.uuid4().hex}"
     news: queue.SimpleQueue[Future | tuple[str, float]] = queue.SimpleQueue()
-    waiting, running = items[::-1], {}
+    waiting = items[::-1]
+    running: dict[Future, Item] = {}
     with _connect(min(workers, len(items)), scheduler) as client:
         client.subscribe_topic(topic, lambda event: news.put(event[1]))
         try:

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from ..arrays import as_stack
 from ..files import Edits, Scan
@@ -19,16 +17,14 @@ from ..files.record import OUTPUT_ENDINGS, Record
 from ..files.settings_file import describe_settings
 from ..progress import Cancelled, Progress, silent
 from ..projection import project
-from ..results import Result
 from ..settings import Settings, StripeSettings
+from .chunks import repaired_chunks, shrinking
 from .folder import OutputFolder
 from .rows import Item, Outcome, rows_of
-from .writer import ResultWriter, output_arrays
+from .writer import ResultWriter
 
 if TYPE_CHECKING:
     from ..repair import Repair
-
-T = TypeVar("T")
 
 PACKAGE_VERSION = version("napari-oct-repair")
 # The share of an item's time that has gone when each of its steps begins and ends.
@@ -102,7 +98,7 @@ class Job:
         edits, stack = self.folder.edits(item.name), as_stack(scan.data)
         is_stripes = isinstance(self.settings, StripeSettings)
         repair = open_repair(stack, self.settings, membrane=None if is_stripes else edits.membrane(stack.shape))
-        _shrinking(repair, partial(repair.survey, step(SURVEYING)))
+        shrinking(repair, partial(repair.survey, step(SURVEYING)))
         slices = _repair_slices(repair, scan, edits, stage, step(REPAIRING))
         if is_stripes:
             found = {"axis": repair.axis, "threshold": repair.threshold}  # type: ignore[attr-defined]
@@ -138,39 +134,20 @@ def projected(scan: Scan, settings: Settings, progress: Progress = silent) -> Sc
 
 
 def _repair_slices(repair: "Repair", scan: Scan, edits: Edits, stage: Path, progress: Progress) -> list[Record]:
-    stack, settings = repair.stack, repair.settings
-    count = stack.shape[0]
-    mask = edits.mask("defects", stack.shape)
-    vessels = edits.mask("vessels", stack.shape) if isinstance(settings, StripeSettings) else None
+    shape, settings = repair.stack.shape, repair.settings
+    mask = edits.mask("defects", shape)
+    vessels = edits.mask("vessels", shape) if isinstance(settings, StripeSettings) else None
     axis = settings.axis if isinstance(settings, StripeSettings) and mask is not None else repair.axis
-
-    def chunk(start: int) -> tuple[np.ndarray, Result, dict[str, np.ndarray]]:
-        span = slice(start, min(start + repair.chunk_size, count))
-        result = repair.repair(span, *(None if given is None else given[span] != 0 for given in (mask, vessels)))
-        if len(scan.data.shape) == 2 and result.unrepaired.all():
-            raise ValueError("the mask covers the whole image: nothing is left to repair from")
-        return np.asarray(stack[span]), result, output_arrays(result)
-
     with ResultWriter(stage, scan, axis, is_edited=mask is not None) as writer:
         done = 0
-        while done < count:
-            before, result, arrays = _shrinking(repair, partial(chunk, done))
-            writer.add(before, result, arrays)
-            done += len(before)
-            progress(done, count)
+        for chunk in repaired_chunks(repair, mask, vessels):
+            writer.add(chunk)
+            done += len(chunk.before)
+            progress(done, shape[0])
         writer.finish()
+    if all(measures["status"] == "unrepaired" for measures in writer.slices):
+        raise ValueError("the mask covers the whole image, so nothing is left to repair from")
     return writer.slices
-
-
-def _shrinking(repair: "Repair", work: Callable[[], T]) -> T:
-    """Do the work, halving the repair's chunks for as long as the device runs out of memory."""
-    while True:
-        try:
-            return work()
-        except RuntimeError as error:  # MPS has no exception of its own for this.
-            if "out of memory" not in str(error) or repair.chunk_size == 1:
-                raise
-        repair.chunk_size //= 2
 
 
 def _describe(item: Item, scan: Scan) -> Record:

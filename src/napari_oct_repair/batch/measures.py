@@ -1,6 +1,7 @@
 """The numbers that describe one repaired slice, and whether it deserves a look."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,15 @@ class Slice:
     along_rows: bool
     unrepaired: bool
 
+    @cached_property
+    def lines(self) -> np.ndarray:
+        """Which rows or columns hold a defect."""
+        return np.asarray(self.defects.any(axis=int(self.along_rows)))
+
 
 def measure(one: Slice, spacing: Spacing) -> Measures:
     """A slice's entries in the record and in `summary.csv`."""
-    lines = one.defects.any(axis=int(one.along_rows))
+    lines = one.lines
     edges = np.flatnonzero(np.diff(lines, prepend=False, append=False))
     sample = one.after[::4, ::4]
     sample = sample[np.isfinite(sample)]

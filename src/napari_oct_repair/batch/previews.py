@@ -30,7 +30,7 @@ class Previews:
             heapq.heappop(self._worst)
         step = max(1, max(one.before.shape) // (2 * LONGEST_SIDE))
         pair = [image[::step, ::step].astype(np.float32) for image in (one.before, one.after)]
-        lines = np.flatnonzero(one.defects.any(axis=int(one.along_rows))) / one.defects.shape[not one.along_rows]
+        lines = np.flatnonzero(one.lines) / len(one.lines)
         heapq.heappush(self._worst, (concern, -index, pair, lines, one.along_rows))
 
     def save(self, path: Path) -> None:

@@ -8,9 +8,8 @@ from typing import BinaryIO
 import numpy as np
 
 from ..files import Scan
-from ..files.record import TIFF_ENDINGS
 from ..files.tiff_writer import as_stored, open_tiff
-from ..results import Result, StripeResult
+from .chunks import Chunk
 from .measures import Measures, Slice, measure
 from .previews import Previews
 
@@ -28,29 +27,32 @@ class ResultWriter(ExitStack):
         self._thread = self.enter_context(ThreadPoolExecutor(1))
         self._pending: Future[None] = self._thread.submit(lambda: None)
 
-    def add(self, before: np.ndarray, result: Result, arrays: dict[str, np.ndarray]) -> None:
+    def add(self, chunk: Chunk) -> None:
         """Only one chunk waits at a time, which bounds the memory."""
         self._pending.result()
-        self._pending = self._thread.submit(self._write, before, result, arrays)
+        self._pending = self._thread.submit(self._write, chunk)
 
     def finish(self) -> None:
         self._pending.result()
         self._previews.save(self._stage / "previews")
 
-    def _write(self, before: np.ndarray, result: Result, arrays: dict[str, np.ndarray]) -> None:
-        for kind, array in arrays.items():
+    def _write(self, chunk: Chunk) -> None:
+        for kind, array in chunk.outputs.items():
             stored = as_stored(array)
             if kind not in self._tiffs:
                 tiff = open_tiff(self._stage / kind, self._scan, stored.dtype, rows=stored.shape[1])
                 self._tiffs[kind] = self._files.enter_context(tiff)
             self._tiffs[kind].write(stored.data)
+        result = chunk.result
         for position, defects in enumerate(result.defects):
             one = Slice(
-                before[position],
+                chunk.before[position],
                 result.restored[position],
                 defects,
                 None if result.uncertainty is None else result.uncertainty[position],
-                (result.uncorrected[position], result.vessels[position]) if isinstance(result, StripeResult) else None,
+                None
+                if chunk.vessels_before is None
+                else (chunk.vessels_before[position], chunk.outputs["vessels"][position]),
                 self._runs_along_rows(defects),
                 bool(result.unrepaired[position]),
             )
@@ -62,8 +64,3 @@ class ResultWriter(ExitStack):
         if self._axis == "auto":
             return bool(defects.any(1).mean() <= defects.any(0).mean())
         return self._axis == "rows"
-
-
-def output_arrays(result: Result) -> dict[str, np.ndarray]:
-    """The result's arrays that become TIFFs, by kind."""
-    return {kind: array for kind in TIFF_ENDINGS if (array := getattr(result, kind, None)) is not None}

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from ..settings import Settings
 
 AddParser = Callable[..., argparse.ArgumentParser]
-METAVARS = {Path: "FILE", int: "N", float: "X"}
+METAVARS: dict[object, str] = {Path: "FILE", int: "N", float: "X"}
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

@@ -33,7 +33,7 @@ def hash_source(source: Path | Scan, progress: Progress = silent) -> str:
     stack = source.stack
     digest = hashlib.sha256(repr((stack.shape, str(stack.dtype), source.spacing, source.axes)).encode())
     for index in range(len(stack)):
-        digest.update(np.ascontiguousarray(stack[index]))
+        digest.update(np.ascontiguousarray(stack[index]).data)
         progress(index + 1, len(stack))
     return digest.hexdigest()
 

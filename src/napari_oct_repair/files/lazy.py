@@ -43,6 +43,11 @@ class LazyStack(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
+        if any(target is self for target in options.get("out", ())):
+            raise TypeError("a lazy stack is read-only; load it with np.asarray first")
+        return getattr(ufunc, method)(*(one[:] if isinstance(one, LazyStack) else one for one in inputs), **options)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)

@@ -30,7 +30,7 @@ def open_planes(path: Path) -> Planes:
         if syntax.is_deflated:
             return decoder.as_array(header, index=index)[0]
         with path.open("rb") as file:  # `pixel_array(path, index=)` would parse every frame's header for each frame.
-            file.seek(element.value_tell)  # type: ignore[union-attr]
+            file.seek(element.value_tell)  # type: ignore[attr-defined]
             return decoder.as_array(file, index=index, **options)[0]
 
     def read(index: int) -> np.ndarray:

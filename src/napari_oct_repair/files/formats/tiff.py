@@ -1,12 +1,12 @@
 """TIFF in its plain, ImageJ, OME and BigTIFF forms."""
 
 import math
-import struct
 import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile, TiffPageSeries, xml2dict
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries, xml2dict
 
 from ..scan import Planes, Spacing
 
@@ -42,7 +42,7 @@ def _planes(tiff: TiffFile) -> Planes:
         raise ValueError(f"it holds images of different shapes or types: {sorted({part.shape for part in parts})}")
 
     # tifffile saves a stack of 3 or 4 slices as colour planes by default, and notes only its shape.
-    is_stack = first.kind == "shaped" and "S" not in tiff.shaped_metadata[0].get("axes", "")
+    is_stack = first.kind == "shaped" and "S" not in _described(tiff).get("axes", "")
     planar = page.axes.startswith("S")
     colours = 1 if planar and (is_stack or page.photometric != PHOTOMETRIC.RGB) else page.samplesperpixel
     size = page.imagelength, page.imagewidth
@@ -54,13 +54,10 @@ def _planes(tiff: TiffFile) -> Planes:
     count = first.size // (math.prod(size) * colours)
     if math.prod(leading.values()) != count:
         leading = {0: count} if count > 1 else {}
-    if (tiff.imagej_metadata or {}).get("images", 0) > count * colours * len(parts):
-        raise ValueError(f"the file is truncated: it should hold {tiff.imagej_metadata['images']} slices")
+    if (promised := _described(tiff).get("images", 0)) > count * colours * len(parts):
+        raise ValueError(f"the file is truncated: it should hold {promised} slices")
 
-    # In ImageJ a palette only sets how values are shown.
-    palette = page.colormap.T if page.photometric == PHOTOMETRIC.PALETTE and not tiff.is_imagej else None
-    if palette is not None:
-        palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
+    palette = _palette(tiff, page)
 
     def read(index: int) -> np.ndarray:
         values = _values(tiff, parts[index // count], index % count, math.prod(size) * colours)
@@ -94,25 +91,36 @@ def _values(tiff: TiffFile, series: TiffPageSeries, index: int, count: int) -> n
     return tiff.asarray(key=number, series=series).reshape(-1, count)[position]
 
 
+def _palette(tiff: TiffFile, page: TiffPage) -> np.ndarray | None:
+    """The colour of each index. In ImageJ a palette only sets how values are shown, and so does not count."""
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None or tiff.is_imagej:
+        return None
+    return (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+
+
+def _described(tiff: TiffFile) -> dict[str, Any]:
+    return tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
+
+
 def _check_whole(tiff: TiffFile) -> None:
     """tifffile stops quietly at a broken link between pages, whereas a whole file ends in a link of zero."""
-    if len(tiff.pages):
-        tiff.filehandle.seek(tiff.pages.next_page_offset)
-        if tiff.filehandle.read(struct.calcsize(tiff.tiff.offsetformat)) == bytes(tiff.tiff.offsetsize):
+    if len(tiff.pages) and (link := tiff.pages.next_page_offset):
+        tiff.filehandle.seek(link)
+        if tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize):
             return
     raise ValueError("the file is truncated or damaged")
 
 
 def _spacing(tiff: TiffFile) -> Spacing:
     """Micrometres between slices, rows and columns."""
-    if tiff.is_ome:
+    if tiff.ome_metadata:
         image = xml2dict(tiff.ome_metadata)["OME"]["Image"]
         pixels = (image[0] if isinstance(image, list) else image)["Pixels"]
         sizes = [_length(pixels.get(f"PhysicalSize{a}"), pixels.get(f"PhysicalSize{a}Unit", "um")) for a in "ZYX"]
         if any(sizes):
             return tuple(sizes)
     tags = tiff.pages.first.tags
-    described = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
+    described = _described(tiff)
     unit = described.get("unit", TAG_UNITS.get(tags.valueof("ResolutionUnit")))
     depth = described.get("spacing") if "unit" in described else None
     return (
