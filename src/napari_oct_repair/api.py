@@ -32,7 +32,7 @@ def vessel_mask(image: Any, **settings: Any) -> np.ndarray:
     """A boolean mask of the vessels, by optimally oriented flux. It repairs nothing."""
     image, chosen = _en_face(image, settings)
     repair = StripeRepair(as_stack(image), chosen)
-    return repair.vessel_mask().reshape(np.shape(image))
+    return repair.vessel_mask(_ALL).reshape(np.shape(image))
 
 
 def correct_stripes(

@@ -1,6 +1,7 @@
 """The gated U-Net that every learned step is built on."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 import torch.nn.functional as F
@@ -51,7 +52,7 @@ class GatedUNet(nn.Module):
             GatedConv(a, b, halve=True) for a, b in zip([inputs, *widths[:-1]], widths, strict=True)
         )
         self.encode = nn.ModuleList(_Level(*level) for level in zip(widths, stretches, strict=True))
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(widths[:-1], widths[1:], strict=True))
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.decode = nn.ModuleList(_Level(width, [1] * max(depth, 1)) for width in widths[:-1])
         self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1)
         for parameter in self.head.parameters():

@@ -135,7 +135,7 @@ class _Builder:
         self.oedema = oedema
 
         drusen = self.has(0.35) * (self.wave(35) - draw.uniform(0, 1.3)).clamp(min=0) * draw.uniform(0.04, 0.2)
-        self.detachment = thickness * (drusen + self.has(0.25) * self.bump(0.04, 0.3) * draw.log_uniform(0.1, 1.3))
+        self.detachment = thickness * (drusen + self.has(0.35) * self.bump(0.04, 0.35) * draw.log_uniform(0.12, 1.6))
         self.fluid = thickness * self.has(0.15) * self.bump(0.05, 0.3) * draw.uniform(0.1, 0.7)
         depths[_NUCLEAR] = (depths[_NUCLEAR] - 0.6 * thickness * drusen).clamp(min=0)
         depths[_SEGMENTS] = depths[_SEGMENTS] + self.fluid
@@ -166,11 +166,12 @@ class _Builder:
         choroid = 0.55 * self.vary(0.22) * (1 - draw.uniform(0.3, 0.8) * lumens + 0.06 * self.mottle(0.04, 0.06))
         choroid = choroid * (1 + sclera * draw.uniform(-0.3, 0.4)) * (1 + 0.5 * atrophy + 0.05 * self.wave(70))
         choroid = choroid * (1 + self.has(0.25) * (self.wave(60) - 0.7).clamp(min=0) * self.bump(0.1, 0.4) * 0.6)
-        choroid = choroid * (1 - draw.uniform(0, 0.7) * (self.detachment / thickness * 2).clamp(max=1))
+        choroid = choroid * (1 - draw.uniform(0.1, 0.9) * (self.detachment / thickness * 2).clamp(max=1))
         scan = scan + self.below(membrane) * choroid * (-depth.clamp(min=0) / draw.log_uniform(0.5, 2.5)).exp()
 
         under_epithelium = self.between(membrane - self.detachment, membrane - 0.02 * thickness * draw.uniform())
         filling = draw.uniform(0.05, 0.6) * (1 + 0.2 * self.mottle(0.06, 0.2))
+        filling = filling * (-(self.row - tops[-2]).clamp(min=0) / thickness * draw.uniform(0, 2)).exp()
         scan = torch.lerp(scan, filling, under_epithelium)
         pooled = self.between(tops[_SEGMENTS + 1] - self.fluid, tops[_SEGMENTS + 1])
         scan = torch.lerp(scan, filling * draw.chance(0.3), pooled)
@@ -190,6 +191,11 @@ class _Builder:
         scan = torch.lerp(scan, draw.uniform(0.8, 1.1), self.between(depth - radius, depth + radius))
         clearance = 1 - draw.uniform(0.2, 0.8) * exudate * self.below(depth + radius)
 
+        streaks = draw.uniform(0, 0.3) * self.wave(50).clamp(0, 2) * self.oedema.clamp(max=1)
+        clearance = clearance * (1 - streaks * self.below(tops[6]))
+        pigment = (self.detachment / thickness * 6).clamp(max=1) * self.wave(45).clamp(0, 1.5) * draw.uniform(0, 0.5)
+        clearance = clearance * (1 - pigment * self.below(tops[-2] + 0.06 * thickness))
+
         hyaloid = tops[0] - thickness * (draw.uniform(0, 0.7) + 0.3 * self.wave(3)).clamp(min=0)
         scan = scan + self.has(0.3) * draw.uniform(0.1, 0.6) * self.between(hyaloid - 0.02 * thickness, hyaloid)
         scan = scan + self.has(0.3) * 0.06 * self.mottle(0.6, 1.2).clamp(0, 2) * (1 - self.below(tops[0]))
@@ -200,19 +206,20 @@ class _Builder:
     def vessel_opacity(self) -> Tensor:
         draw, clear = self.draw, torch.ones(1, device=self.draw.device)
         for _ in range(8):
-            radius = (self.thickness * draw.log_uniform(0.025, 0.15)).clamp(min=1)
-            strength = draw.uniform(0.15, 0.6) + draw.uniform(0, 2) * radius / self.thickness
+            radius = (self.thickness * draw.log_uniform(0.02, 0.16)).clamp(min=1)
+            strength = draw.uniform(0.15, 0.65) + draw.uniform(0, 2) * radius / self.thickness
             section = cross_section((self.column - self.shape[1] * draw.uniform()) / radius, draw.log_uniform(0.3, 2))
             clear = clear * (1 - section * strength * draw.chance(0.6))
         return 1 - clear
 
     def add_vessels(self, scan: Tensor, opacity: Tensor) -> tuple[Tensor, Tensor]:
         draw, tops = self.draw, self.boundaries.split(1, 1)
-        radius = self.thickness * draw.uniform(0.06, 0.16) * opacity.sqrt()
-        centre = (tops[1] + self.thickness * (0.05 + 0.04 * self.wave(20))).maximum(tops[0] + 0.7 * radius)
-        wall = (draw.uniform(0.55, 0.85) + 0.1 * self.wave(25)) * (1 + 0.15 * self.mottle(0.05, 0.05))
+        radius = self.thickness * draw.uniform(0.06, 0.24) * opacity.sqrt()
+        depth = draw.uniform(0, 0.17) + 0.04 * self.wave(20)
+        centre = (tops[1] + self.thickness * depth).maximum(tops[0] + 0.7 * radius)
+        wall = (draw.uniform(0.5, 0.8) + 0.08 * self.wave(25)) * (1 + 0.15 * self.mottle(0.05, 0.05))
         visible = self.between(centre - radius, centre + radius) * draw.uniform(0.3, 1)
-        return torch.lerp(scan, wall, visible), centre + 0.08 * self.thickness
+        return torch.lerp(scan, wall, visible), centre + draw.uniform(0.04, 0.16) * self.thickness
 
     def image(self, scan: Tensor) -> Tensor:
         """As a device shows it: blurred, speckled, and over a noise floor."""

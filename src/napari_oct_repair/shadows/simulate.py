@@ -50,8 +50,9 @@ def shade(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw) -> Tensor:
     floor = dark - span * draw.uniform(0, 0.2)
     below = (row - start).clamp(min=0)
     onset = (below / draw.log_uniform(2, 35)).clamp(max=1)
-    # Scattered light partly refills a shadow with depth, and unevenly from layer to layer.
-    refill = torch.lerp((-below / draw.log_uniform(60, 900)).exp(), torch.ones_like(below), draw.uniform(0, 0.4))
+    # Scattered light refills a shadow with depth, unevenly. Real ones lose about half their strength at the epithelium.
+    step = ((below - draw.uniform(15, 70)) / draw.uniform(2, 10)).sigmoid()
+    refill = (-below / draw.log_uniform(100, 2000)).exp() * (1 - draw.chance(0.5) * draw.uniform(0.15, 0.65) * step)
     uneven = 1 + draw.chance(0.6) * draw.uniform(0, 0.22) * draw.swell((shape[0], 1), (18, 1))
     loss = (opacity * onset * refill * uneven).clamp(0, 1)
 
@@ -82,5 +83,5 @@ def plant_lesions(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) 
     scan = sample(fill_missing(clean), (row + lift).minimum(row.maximum(membrane - 2)), 1)
     scan = torch.where(lift > 0.01, scan, clean) + 0 * clean
     scan = scan + blob((0.3, 1.0), draw.uniform(1.5, 6), 0.3) * span * draw.uniform(0.3, 1.3)
-    scan = scan + blob((0.08, 0.3), draw.uniform(2, 8), 0.3) * span * draw.uniform(0.1, 0.6)
+    scan = scan + blob((0.08, 0.4), draw.uniform(2, 9), 0.3) * span * draw.uniform(0.1, 0.6)
     return (scan - blob((0.3, 0.8), draw.uniform(3, 11), 0.25) * (scan - dark) * draw.uniform(0.5, 1)).clamp(0, 1)

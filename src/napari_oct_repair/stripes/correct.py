@@ -59,11 +59,9 @@ class StripeRepair(Repair):
             self._survey = max(surveys, key=lambda survey: np.mean(survey.scores**3))
         return self._survey
 
-    def vessel_mask(self) -> np.ndarray:
-        """The whole stack's vessel mask, uncorrected."""
-        return np.concatenate(
-            [download(self._margin(images) > 0) for _, _, images in self._chunks(slice(None), silent)]
-        )
+    def vessel_mask(self, span: slice) -> np.ndarray:
+        """The vessel mask of the slices in `span`, uncorrected."""
+        return np.concatenate([download(self._margin(images) > 0) for _, _, images in self._chunks(span, silent)])
 
     def repair(self, span: slice, mask: Any = None, vessels: Any = None, progress: Progress = silent) -> StripeResult:
         out = self._run(span, mask, vessels, progress)

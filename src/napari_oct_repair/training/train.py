@@ -41,13 +41,13 @@ def _gated(*widths: int, depth: int = 1) -> dict[str, Any]:
 PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
     "shipped": {
         "stripes": {
-            "detector": Recipe(4000, 64, design=_gated(24, 24, 32)),
-            "restorer": Recipe(20000, 256, design=_gated(24, 40, 48)),
+            "detector": Recipe(4000, 64, design=_gated(16, 32, 32)),
+            "restorer": Recipe(20000, 256, design=_gated(32, 48, 48)),
             "segmenter": Recipe(6000, 128, design=_gated(16, 16, 16, depth=0)),
         },
         "shadows": {
-            "anatomy": Recipe(8000, 32, design=_gated(24, 40, 48)),
-            "restorer": Recipe(20000, 128, design=_gated(24, 40, 48)),
+            "anatomy": Recipe(8000, 32, design=_gated(16, 32, 48)),
+            "restorer": Recipe(20000, 128, design=_gated(32, 48, 48)),
             "inpainter": Recipe(3000, 64, design={"kind": "paper", "width": 32, "blocks": 6}),
         },
     },
