@@ -6,8 +6,10 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import patch
 
 import dask
+import torch
 from distributed import Client, Event, Future, KilledWorker, LocalCluster, get_worker
 
 from ..progress import Cancelled
@@ -31,7 +33,9 @@ def run_on_dask(job: Job, items: list[Item], clock: Clock, workers: int, schedul
                 # Dask gives up on a task that was on several workers as they died, so none queues behind a deadly one.
                 while waiting and len(running) < max(1, sum(client.nthreads().values())):
                     item = waiting.pop()
-                    future = client.submit(_work, job, item, topic, key=f"{topic}-{len(waiting)}")
+                    future = client.submit(
+                        _work, job, item, topic, torch.get_num_threads(), key=f"{topic}-{len(waiting)}"
+                    )
                     future.add_done_callback(news.put)
                     running[future] = item
                 try:
@@ -53,9 +57,9 @@ def run_on_dask(job: Job, items: list[Item], clock: Clock, workers: int, schedul
 def _connect(workers: int, scheduler: str | None) -> Iterator[Client]:
     with ExitStack() as stack:
         if scheduler is None:
-            threads = max(1, (os.cpu_count() or 1) // workers)
-            limits = {f"distributed.nanny.pre-spawn-environ.{name}_NUM_THREADS": threads for name in ("OMP", "MKL")}
-            stack.enter_context(dask.config.set(limits))
+            stack.enter_context(patch.dict(os.environ))  # Dask would leave its workers' variables set in this process.
+            # The workers' threads outnumber the cores, so idle ones must sleep and not spin.
+            stack.enter_context(dask.config.set({"distributed.nanny.pre-spawn-environ.OMP_WAIT_POLICY": "PASSIVE"}))
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -78,7 +82,8 @@ def _outcome(future: Future, item: Item) -> Outcome:
         return Outcome.failure(item, error)
 
 
-def _work(job: Job, item: Item, topic: str) -> Outcome:
+def _work(job: Job, item: Item, topic: str, threads: int) -> Outcome:
+    torch.set_num_threads(threads)  # As in a serial run, since the last bits of torch's sums depend on it.
     worker, told = get_worker(), time.monotonic()
 
     def report(share: float) -> None:

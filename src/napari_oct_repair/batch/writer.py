@@ -43,16 +43,14 @@ class ResultWriter(ExitStack):
                 tiff = open_tiff(self._stage / kind, self._scan, stored.dtype, rows=stored.shape[1])
                 self._tiffs[kind] = self._files.enter_context(tiff)
             self._tiffs[kind].write(stored.data)
-        result = chunk.result
+        result, before = chunk.result, chunk.vessels_before
         for position, defects in enumerate(result.defects):
             one = Slice(
                 chunk.before[position],
                 result.restored[position],
                 defects,
                 None if result.uncertainty is None else result.uncertainty[position],
-                None
-                if chunk.vessels_before is None
-                else (chunk.vessels_before[position], chunk.outputs["vessels"][position]),
+                None if before is None else (before[position], chunk.outputs["vessels"][position]),
                 self._runs_along_rows(defects),
                 bool(result.unrepaired[position]),
             )
