@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import as_mask, as_stack
 from .learning.devices import describe
 from .progress import Progress, silent
-from .projection import project
+from .projection import project_as_set
 from .repair import Repair
 from .results import Result, ShadowResult, StripeResult
 from .settings import Settings, ShadowSettings, StripeSettings
@@ -112,10 +112,7 @@ def warm_up(settings: Settings) -> str:
 
 def _en_face(image: Any, keywords: dict[str, Any]) -> tuple[Any, StripeSettings]:
     settings = StripeSettings(**keywords)
-    if settings.projection != "none":
-        slab = {"axis": settings.projection_axis, "start": settings.slab_start, "stop": settings.slab_stop}
-        image = project(image, settings.projection, **slab)  # type: ignore[arg-type]
-    return image, settings
+    return project_as_set(image, settings), settings
 
 
 def _detect(repair: Repair, image: Any) -> np.ndarray:

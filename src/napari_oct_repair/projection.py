@@ -1,9 +1,20 @@
 """En-face projection of a volume."""
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Stack
 from .progress import Progress, silent
+from .settings import Settings, StripeSettings
+
+
+def project_as_set(image: Any, settings: Settings, progress: Progress = silent) -> Any:
+    """The projection that `settings` ask for; or `image` itself, if they ask for none."""
+    if not isinstance(settings, StripeSettings) or settings.projection == "none":
+        return image
+    start, stop = settings.slab_start, settings.slab_stop
+    return project(image, settings.projection, axis=settings.projection_axis, start=start, stop=stop, progress=progress)
 
 
 def project(

@@ -6,22 +6,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import as_stack
-from ..learning.devices import pick_device, upload
+from ..learning.devices import pick_device
 from ..learning.draw import Draw
-from ..learning.filters import limits
 from ..models import Model, load_model
 from ..settings import Settings
 from . import anatomy_lessons, shadow_lessons, stripe_lessons
+from .images import gather_slices
 from .loop import OnStep, fit
 from .pool import Source
 
 LESSONS: dict[str, Any] = {"stripes": stripe_lessons, "shadows": shadow_lessons}
-_MOST_PIXELS = 2**26
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ def follow(
 ) -> Model:
     """The model of `settings`, with each part in `recipes` trained anew."""
     device, model = pick_device(settings.device), copy.deepcopy(load_model(settings))
-    slices = gather_slices(images, device)
+    slices = gather_slices(images, settings, device)
     for name, recipe in recipes.items():
         torch.manual_seed(seed)
         model.renew(name, recipe.design)
@@ -102,22 +99,6 @@ def follow(
         notes = {"steps": recipe.steps, "batch": recipe.batch, "rate": recipe.rate, "seed": seed}
         model.training_notes[name] = notes | {"images": len(slices)}
     return model
-
-
-def gather_slices(images: Sequence[Any], device: torch.device, most_pixels: int = _MOST_PIXELS) -> list[Tensor]:
-    """Slices scaled from 0 to 1, without blank ones. Of more than `most_pixels`, an even sample."""
-    stacks = [as_stack(image) for image in images]
-    everything = [(stack, index) for stack in stacks for index in range(stack.shape[0])]
-    stride = -(-sum(int(np.prod(stack.shape)) for stack in stacks) // most_pixels)
-    slices = []
-    for stack, index in everything[:: max(stride, 1)]:
-        image = upload(np.asarray(stack[index : index + 1]), device)
-        least, greatest = limits(image)
-        if greatest > least:
-            slices.append(((image - least) / (greatest - least))[0])
-    if not slices:
-        raise ValueError("there are no images, or all are blank")
-    return slices
 
 
 def _stages(name: str, model: Model, slices: list[Tensor], draw: Draw) -> list[Callable[[], Callable[[int], Tensor]]]:
