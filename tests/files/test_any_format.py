@@ -107,6 +107,11 @@ def test_layers_from_other_readers(pixels, wrap):
     assert scan.spacing == (50, None, 2)
 
 
+@pytest.mark.parametrize("wrap", [da.from_array, xr.DataArray])
+def test_a_lazy_image_is_loaded(pixels, wrap):
+    np.testing.assert_array_equal(as_scan(wrap(pixels()[0])).data, pixels()[0], strict=True)
+
+
 def test_a_four_dimensional_rgb_layer(pixels):
     data = pixels((2, 3, 24, 32))
     scan = as_scan(np.stack([data] * 3, -1), (None, 50, 4, 2), rgb=True)

@@ -131,6 +131,8 @@ def test_a_membrane_as_spreadsheets_save_it(tmp_path, text):
     [
         ("1,2,3", "1 lines of numbers.*2 slices"),
         ("1,2,3\n1,2", "line 2 has 2 values.*3 columns"),
+        ("1,2,3\n#N/A,2,3", "line 2.*'#N/A'"),
+        ('1,2,3\n"1,104",2,3', "line 2.*'1,104'"),
         ("1,2,3\n1,x,3", "line 2.*'x'"),
         ("# napari-oct-repair membrane version 2\n1,2,3\n1,2,3", "version is 2"),
     ],

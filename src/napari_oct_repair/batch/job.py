@@ -16,7 +16,7 @@ from ..files.membrane import write_membrane
 from ..files.record import OUTPUT_ENDINGS, Record
 from ..files.settings_file import describe_settings
 from ..progress import Cancelled, Progress, silent
-from ..projection import project
+from ..projection import project_as_set
 from ..settings import Settings, StripeSettings
 from .chunks import repaired_chunks, shrinking
 from .folder import OutputFolder
@@ -128,8 +128,7 @@ def projected(scan: Scan, settings: Settings, progress: Progress = silent) -> Sc
         return scan
     if sum(length > 1 for length, _ in scan.axes.values()) > 1:
         raise ValueError(f"a projection needs one volume, but {scan.name} has the axes {''.join(scan.axes)}YX")
-    axis, start, stop = settings.projection_axis, settings.slab_start, settings.slab_stop
-    image = project(scan.data, settings.projection, axis=axis, start=start, stop=stop, progress=progress)
+    image, axis = project_as_set(scan.data, settings, progress), settings.projection_axis
     return Scan(image, scan.spacing[:axis] + scan.spacing[axis + 1 :], scan.name, notes=scan.notes)
 
 

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from ..files.edits import EDITS
 from ..files.hashes import glimpse
+from ..files.membrane import TITLE
 from ..files.record import TIFF_ENDINGS, Record
 from ..files.tiff_writer import is_own_tiff
 from .folder import OutputFolder
@@ -72,9 +73,11 @@ def _is_of(record: Record, item: Item) -> bool:
 
 def _is_vacant(name: str, folder: OutputFolder) -> bool:
     """Whether writing under this name would replace nothing of the user's."""
-    tiffs = [folder.path(name, kind) for kind in TIFF_ENDINGS]
+    tiffs, membrane = [folder.path(name, kind) for kind in TIFF_ENDINGS], folder.path(name, "membrane")
     try:
         if any(path.exists() and not is_own_tiff(path) for path in tiffs):
+            return False
+        if membrane.exists() and not membrane.read_bytes().startswith(TITLE.encode()):
             return False
         json.loads(folder.path(name, "record").read_bytes())
     except (OSError, ValueError):  # There is none, or it is a damaged record and not a scan's sidecar.

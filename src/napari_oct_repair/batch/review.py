@@ -76,7 +76,7 @@ def save_repair(
     The files are therefore a batch's, and the record is true of them even if the mask changed after the last repair.
     """
     folder = open_folder(output)
-    [item] = assign_names(discover(source, folder, stack=True), folder)
+    [item] = assign_names(discover(source, folder, stack=True)[:1], folder)  # Of a folder, not its subfolders.
     edits = folder.edits(item.name)
     for given, save in ((mask, edits.save_mask), (membrane, edits.save_membrane), (vessels, edits.save_vessels)):
         if given is not None:

@@ -8,6 +8,7 @@ from ..files import Scan, read_image
 from ..files.record import Record
 
 Status = Literal["repaired", "clean", "unrepaired", "failed", "pending"]
+FAILED_CONCERN = 1000.0  # Above that of any slice.
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Outcome:
     def failure(cls, item: Item, error: BaseException) -> "Outcome":
         cause = str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"
         row = Row(
-            item=item.name, status="failed", flag="failed", note=cause, concern=float("inf"), source=item.path or ""
+            item=item.name, status="failed", flag="failed", note=cause, concern=FAILED_CONCERN, source=item.path or ""
         )
         return cls(item, [row], cause)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from . import repair
+from . import learn, repair
 from .console import say
 
 INTERRUPTED = 130
@@ -20,6 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("napari-oct-repair"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     repair.add_commands(commands.add_parser)
+    learn.add_commands(commands.add_parser)
     view = commands.add_parser("view", help="Open napari with the repair widget.")
     view.add_argument(
         "input", nargs="?", type=Path, metavar="INPUT", help="A file or a folder of slices. Default: a sample."

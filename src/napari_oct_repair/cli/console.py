@@ -11,10 +11,9 @@ def say(message: str) -> None:
 
 
 class Bar(tqdm):
-    def __init__(self) -> None:
-        super().__init__(
-            total=1, bar_format="{percentage:3.0f}%|{bar:20}| {desc}", disable=None, leave=False, miniters=0
-        )
+    def __init__(self, has_end: bool = True) -> None:
+        form = "{percentage:3.0f}%|{bar:20}| {desc}" if has_end else "{elapsed} {desc}"
+        super().__init__(total=1, bar_format=form, disable=None, leave=False, miniters=0)
 
     def show(self, fraction: float, text: str) -> None:
         if not self.disable:

@@ -10,6 +10,7 @@ from .scan import reading
 
 VERSION = 1
 TITLE = f"# napari-oct-repair membrane version {VERSION}: a line for each slice and a row number for each column\n"
+SKIPPED = re.compile(r'\s*("?#\s|$)')  # A comment or nothing, but not a spreadsheet's #N/A.
 
 
 def write_membrane(path: Path, membrane: np.ndarray) -> None:
@@ -25,8 +26,10 @@ def read_membrane(path: Path, shape: tuple[int, int]) -> np.ndarray:
         text = path.read_text("utf-8-sig")
         if (found := re.search(r"membrane version (\d+)", text)) and int(found[1]) != VERSION:
             raise ValueError(f"its format version is {found[1]}, but this release reads version {VERSION}")
-        lines = {number: line for number, line in enumerate(text.splitlines(), 1) if re.match(r'\s*"?[^#"\s]|""', line)}
+        lines = {number: line for number, line in enumerate(text.splitlines(), 1) if not SKIPPED.match(line)}
         delimiter = next((mark for mark in ";\t" if any(mark in line for line in lines.values())), ",")
+        if delimiter != ",":  # Then a comma is a decimal mark.
+            lines = {number: line.replace(",", ".") for number, line in lines.items()}
         table = {number: next(csv.reader([line], delimiter=delimiter)) for number, line in lines.items()}
         if len(table) != shape[0]:  # Then empty lines are padding, and not slices left to detection.
             table = {number: cells for number, cells in table.items() if "".join(cells).strip()}
@@ -40,6 +43,6 @@ def _numbers(line: int, cells: list[str], columns: int) -> np.ndarray:
     if len(cells) < columns or "".join(cells[columns:]).strip():
         raise ValueError(f"line {line} has {len(cells)} values, but the scan has {columns} columns")
     try:
-        return np.array([cell.strip().replace(",", ".") or "nan" for cell in cells[:columns]], np.float32)
+        return np.array([cell.strip() or "nan" for cell in cells[:columns]], np.float32)
     except ValueError as error:
         raise ValueError(f"line {line}: {error}") from error

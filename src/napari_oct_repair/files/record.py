@@ -13,6 +13,7 @@ TIFF_ENDINGS = {
 }
 OUTPUT_ENDINGS = TIFF_ENDINGS | {"membrane": "_membrane.csv"}
 RECORD_ENDING = ".json"
+EVALUATION_PLOT, EVALUATION_TABLE = "evaluation.png", "evaluation.csv"
 
 
 def write_record(path: Path, record: Record) -> None:
@@ -34,4 +35,4 @@ def is_output(path: Path) -> bool:
         if path.name.endswith(ending):
             record = path.with_name(path.name.removesuffix(ending) + RECORD_ENDING)
             return is_own_tiff(path) or read_record(record) is not None
-    return False
+    return path.name == EVALUATION_PLOT and path.with_name(EVALUATION_TABLE).exists()

@@ -1,0 +1,123 @@
+"""`oct-repair train` and `oct-repair evaluate`."""
+
+import argparse
+import csv
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..settings import SETTINGS, Settings
+from .console import Bar, say
+from .options import AddParser, add_inputs, add_settings, chosen_settings
+
+TRAIN = "Adapt a model to your own unlabelled images, or train one from scratch."
+EVALUATE = "Score the repair on your own images, by hiding clear lines behind simulated artifacts."
+SCRATCH_OPTIONS = ("preset", "parts", "steps", "seed")
+SECONDS = 120.0
+TABLE_VERSION = 1
+
+
+def add_commands(add_parser: AddParser) -> None:
+    for parser in _for_each_artifact(add_parser, "train", TRAIN):
+        parser.add_argument(
+            "-o", "--output", required=True, type=Path, metavar="FILE", help="The new .safetensors file."
+        )
+        how = parser.add_mutually_exclusive_group()
+        how.add_argument(
+            "--seconds", type=float, default=SECONDS, metavar="X", help="Time to adapt. Default: %(default)g."
+        )
+        how.add_argument(
+            "--from-scratch", action="store_true", help="Start from random weights. It needs a GPU, or hours."
+        )
+        scratch = parser.add_argument_group("with --from-scratch")
+        scratch.add_argument("--preset", metavar="NAME", help="'shipped', the default, or 'paper' for CABR's network.")
+        scratch.add_argument("--parts", nargs="+", metavar="PART", help="Train only these parts, and keep the others.")
+        scratch.add_argument("--steps", type=float, metavar="X", help="A factor on the preset's steps. Default: 1.")
+        scratch.add_argument("--seed", type=int, metavar="N", help="Default: 0.")
+        parser.set_defaults(run=_train)
+    for parser in _for_each_artifact(add_parser, "evaluate", EVALUATE):
+        parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="Where the plot and the table go.")
+        parser.set_defaults(run=_evaluate)
+
+
+def _for_each_artifact(add_parser: AddParser, command: str, purpose: str) -> list[argparse.ArgumentParser]:
+    artifacts = add_parser(command, help=purpose, description=purpose).add_subparsers(required=True, title="repair")
+    parsers = []
+    for artifact, kind in SETTINGS.items():
+        parsers.append(parser := artifacts.add_parser(artifact, help=f"The repair of {artifact}.", description=purpose))
+        add_inputs(parser)
+        add_settings(parser, kind)
+    return parsers
+
+
+def _train(arguments: argparse.Namespace) -> int:
+    from ..training.adapt import adapt
+    from ..training.train import train
+
+    recipe = {name: value for name in SCRATCH_OPTIONS if (value := getattr(arguments, name)) is not None}
+    if recipe and not arguments.from_scratch:
+        raise ValueError(f"--{next(iter(recipe))} needs --from-scratch")
+    if arguments.output.suffix != ".safetensors" or arguments.output.is_dir():
+        raise ValueError(f"the output {arguments.output} must be a file whose name ends in .safetensors")
+    settings = chosen_settings(arguments)
+    images, failures = _read_inputs(arguments, settings)
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+
+    with Bar(has_end=not arguments.from_scratch) as bar:
+
+        def on_step(seconds: float, loss: float) -> None:
+            bar.show(seconds / arguments.seconds, f"loss {loss:.4f}")
+
+        if arguments.from_scratch:
+            model = train(images, settings, on_step=on_step, **recipe)
+        else:
+            adaptation = adapt(images, settings, seconds=arguments.seconds, on_step=on_step)
+            model = adaptation.model
+    if not arguments.from_scratch:
+        print(adaptation.summary)
+        if not adaptation.improved:
+            return 1
+    model.save(arguments.output)
+    print(f"Saved {arguments.output}. Use it with --model.")
+    return 1 if failures else 0
+
+
+def _evaluate(arguments: argparse.Namespace) -> int:
+    from matplotlib.figure import Figure
+
+    from ..files.atomic import replacing
+    from ..files.record import EVALUATION_PLOT, EVALUATION_TABLE
+    from ..training.evaluate import evaluate
+
+    settings = chosen_settings(arguments)
+    images, failures = _read_inputs(arguments, settings)
+    with Bar() as bar:
+        evaluation = evaluate(images, settings, progress=lambda done, total: bar.show(done / total, "scoring"))
+    print(evaluation.summary)
+    if arguments.output:
+        rows = [asdict(row) | {"format_version": TABLE_VERSION} for row in evaluation.rows]
+        with replacing(arguments.output / EVALUATION_TABLE) as partial, partial.open("w", newline="") as file:
+            table = csv.DictWriter(file, list(rows[0]))
+            table.writeheader()
+            table.writerows(rows)
+        evaluation.plot(figure := Figure((8, 6)))
+        with replacing(arguments.output / EVALUATION_PLOT) as partial:
+            figure.savefig(partial, format="png", dpi=150)
+        print(f"See {arguments.output / EVALUATION_PLOT} and {EVALUATION_TABLE} beside it.")
+    return 1 if failures else 0
+
+
+def _read_inputs(arguments: argparse.Namespace, settings: Settings) -> tuple[list[Any], int]:
+    """The images that can be used, and how many cannot."""
+    from ..arrays import as_stack
+    from ..batch.discovery import discover
+    from ..batch.job import projected
+
+    images, items = [], discover(arguments.inputs, stack=arguments.stack)
+    for item in items:
+        try:
+            as_stack(image := projected(item.open(), settings).data)
+            images.append(image)
+        except ValueError as error:
+            say(f"{item.name}: FAILED: {error}")
+    return images, len(items) - len(images)
