@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args, get_origin
 
@@ -11,6 +11,10 @@ Axis = Literal["auto", "rows", "columns"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 Method = Literal["network", "dictionary"]
 Projection = Literal["none", "max", "mean"]
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def _setting(default: object, help: str, *, bounds: tuple[float, float] | None = None, rare: bool = True) -> Any:
@@ -35,6 +39,8 @@ class Settings:
             is_unset = value is None and setting.default is None
             if bounds and not is_unset and not (isinstance(value, Real) and bounds[0] <= float(value) <= bounds[1]):
                 raise ValueError(f"{setting.name} must be a number from {bounds[0]} to {bounds[1]}, not {value!r}")
+            if setting.type in (int, int | None) and not is_unset and not _is_whole(value):
+                raise ValueError(f"{setting.name} must be a whole number, not {value!r}")
         if self.model is not None:
             object.__setattr__(self, "model", Path(self.model))
 

@@ -19,6 +19,13 @@ def describe(device: torch.device) -> str:
     return f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type.upper()
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether half precision speeds training up."""
+    if device.type == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 def pixel_budget(device: torch.device) -> int:
     """Pixels to work on at once: a CPU is fastest within its cache, and a GPU when it is kept full."""
     return {"cuda": 2**25, "mps": 2**22}.get(device.type, 2**19)

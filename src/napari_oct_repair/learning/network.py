@@ -24,7 +24,7 @@ class GatedConv(nn.Conv2d):
 
     def forward(self, features: Tensor) -> Tensor:
         values, gate = super().forward(features).chunk(2, 1)
-        return values * gate.clamp(0, 1)
+        return values * F.hardtanh(gate, 0, 1)
 
 
 class _Level(nn.ModuleList):

@@ -115,21 +115,16 @@ def _approximate(bands: Tensor, dictionary: Tensor, wanted: Tensor) -> Tensor:
     if len(bands) > size:
         pairs = zip(bands.split(size), wanted.split(size), strict=True)
         return torch.cat([_approximate(tile, dictionary, flags) for tile, flags in pairs])
-    _, height, length = bands.shape
     clear = F.avg_pool2d((~bands.isnan()).float(), PATCH, 1)
-    band, line, depth = ((F.max_pool2d(wanted.float(), PATCH, 1) > 0) & (clear >= 0.125)).nonzero().unbind(1)
-    if not len(band):
+    is_used = (F.max_pool2d(wanted.float(), PATCH, 1) > 0) & (clear >= 1 / PATCH)
+    if not is_used.any():
         return torch.full_like(bands, torch.nan)
-    step = torch.arange(PATCH, device=bands.device)
-    places = ((band * height + line) * length + depth)[:, None] + (step[:, None] * length + step).flatten()
-    patches = bands.flatten()[places]
+    patches = bands.unfold(1, PATCH, 1).unfold(2, PATCH, 1)[is_used].flatten(1)
     known = ~patches.isnan()
     # Patches with more clear pixels, and with some on both sides of the gap, know better.
     spans_gap = known[:, :PATCH].any(1) & known[:, -PATCH:].any(1)
-    trust = (clear[band, line, depth].square() * (1 + 7 * spans_gap))[:, None].expand_as(patches)
-    decoded = encode(patches.nan_to_num(), dictionary, known).decode(dictionary)
-    total, weight = (
-        bands.new_zeros(bands.numel()).index_add_(0, places.flatten(), values.flatten())
-        for values in (decoded * trust, trust)
-    )
-    return (total / weight).view_as(bands)
+    trust = torch.zeros_like(clear).masked_scatter(is_used, clear[is_used].square() * (1 + 7 * spans_gap))
+    decoded = bands.new_zeros(*clear.shape, PATCH**2)
+    decoded[is_used] = encode(patches.nan_to_num(), dictionary, known).decode(dictionary) * trust[is_used, None]
+    total = F.fold(decoded.flatten(1, 2).mT, bands.shape[1:], PATCH)[:, 0]
+    return total / F.avg_pool2d(F.pad(trust, [PATCH - 1] * 4), PATCH, 1, divisor_override=1)

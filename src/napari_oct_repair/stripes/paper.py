@@ -24,15 +24,22 @@ class PaperSegmenter(nn.Module):
         gated: False for plain convolutions.
         gradient: "stripe" (absolute, in the stripe), "absolute", "signed" or "none".
         synthesis: "adbma", "gauss", or "none" for an inpainter that sees only the context.
+        crop_length: Of the 64-row crops that it trains on.
     """
 
     least_height = 64
 
     def __init__(
-        self, channels: int = 16, gated: bool = True, gradient: str = "stripe", synthesis: str = "adbma"
+        self,
+        channels: int = 16,
+        gated: bool = True,
+        gradient: str = "stripe",
+        synthesis: str = "adbma",
+        crop_length: int = 496,
     ) -> None:
         super().__init__()
         self.gated, self.gradient, self.synthesis = gated, gradient, synthesis
+        self.crop_length = crop_length
         self.layers, inputs = nn.ModuleList(), 3
         for units, sampling in _LAYERS:
             outputs, dilation = int(units * channels), 1 + (sampling == "dilate")

@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
 class Segmenter(nn.Module):
     """Predicts the vessel mask under the defects, in the style of the mask around them."""
 
-    least_height = 0
+    least_height, crop_length = 0, 128
 
     def __init__(self, widths: Sequence[int] = (16, 16, 16), depth: int = 0) -> None:
         super().__init__()

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from ..learning.devices import has_bfloat16
+
 OnStep = Callable[[float, float], None]
 """Called now and then with the seconds used and the recent loss. It raises `Cancelled` to stop."""
 
@@ -19,24 +21,25 @@ def fit(
     rate: float,
     steps: float = float("inf"),
     seconds: float = float("inf"),
+    muon: bool = True,
     on_step: OnStep | None = None,
 ) -> int:
     """Train `module` on `loss(step)` until the steps or the seconds run out. Returns the steps taken.
 
-    Muon moves the hidden convolutions, where it needs far fewer steps than Adam, and Adam the rest.
+    With `muon`, that optimiser moves the hidden convolutions, where it needs far fewer steps, and Adam the rest.
     """
     module.requires_grad_(True)
-    hidden = [weight for weight in module.parameters() if weight.ndim == 4 and min(weight.shape[:2]) >= 16]
+    hidden = [weight for weight in module.parameters() if muon and weight.ndim == 4 and min(weight.shape[:2]) >= 16]
     matrices = [_as_matrix(weight.detach()) for weight in hidden]
     others = [weight for weight in module.parameters() if not any(weight is known for known in hidden)]
     optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, rate, (0.9, 0.99))]
     if hidden:
         optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"))
-    device = others[0].device.type
+    device = others[0].device
 
     step, started, reported, recent = 0, time.monotonic(), 0.0, []
     while (done := max(step / steps, (time.monotonic() - started) / seconds)) < 1:
-        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             cost = loss(step)
         module.zero_grad()
         cost.backward()

@@ -51,18 +51,15 @@ def broaden(sources: Sequence[Source], draw: Draw) -> list[Source]:
 def lesson(part: str, model: Model, sources: Sequence[Source], draw: Draw) -> Callable[[int], Tensor]:
     pool = Pool(sources, draw)
 
-    def bands(step: int) -> Tensor:
-        height = max(_HEIGHTS[step % len(_HEIGHTS)], model.segmenter.least_height * (part == "segmenter"))
-        return pool.crops((height, 128), draw)[0]
-
     def detector(step: int) -> Tensor:
         return model.detector.loss(pool.crops((128, (256, 320, 304, 512)[step % 4]), draw)[0], draw)
 
     def restorer(step: int) -> Tensor:
-        clean = bands(step)
+        clean = pool.crops((_HEIGHTS[step % len(_HEIGHTS)], 128), draw)[0]
         return model.restorer.loss(clean, *striped_band(clean, draw))
 
     def segmenter(step: int) -> Tensor:
-        return model.segmenter.loss(bands(step), model.restorer, draw)
+        shape = model.segmenter.least_height or _HEIGHTS[step % len(_HEIGHTS)], model.segmenter.crop_length
+        return model.segmenter.loss(pool.crops(shape, draw)[0], model.restorer, draw)
 
     return {"detector": detector, "restorer": restorer, "segmenter": segmenter}[part]

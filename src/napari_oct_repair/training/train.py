@@ -29,6 +29,7 @@ class Recipe:
     batch: int
     rate: float = 3e-3
     design: dict[str, Any] = field(default_factory=lambda: {"kind": "gated"})
+    muon: bool = True
 
 
 def _gated(*widths: int, depth: int = 1) -> dict[str, Any]:
@@ -48,7 +49,7 @@ PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
             "inpainter": Recipe(3000, 64, design={"kind": "paper", "width": 32, "blocks": 6}),
         },
     },
-    "paper": {"stripes": {"segmenter": Recipe(12000, 48, 1e-4, {"kind": "paper"})}},
+    "paper": {"stripes": {"segmenter": Recipe(12000, 48, 1e-4, {"kind": "paper"}, muon=False)}},
 }
 
 
@@ -95,7 +96,7 @@ def follow(
         stages = _stages(name, model, slices, draw)
         for stage in stages:
             steps = recipe.steps / len(stages)
-            fit(model.get_submodule(name), stage(), rate=recipe.rate, steps=steps, on_step=on_step)
+            fit(model.get_submodule(name), stage(), rate=recipe.rate, steps=steps, muon=recipe.muon, on_step=on_step)
         notes = {"steps": recipe.steps, "batch": recipe.batch, "rate": recipe.rate, "seed": seed}
         model.training_notes[name] = notes | {"images": len(slices)}
     return model

@@ -1,0 +1,179 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from napari_oct_repair import correct_stripes, detect_stripes, project, vessel_mask
+from napari_oct_repair.learning.draw import Draw
+from napari_oct_repair.stripes.paper import PaperSegmenter
+from napari_oct_repair.stripes.simulate import adbma
+from napari_oct_repair.stripes.vessels import vessel_contrast
+from napari_oct_repair.synthetic import striped_angiogram
+
+
+def rms(a, b, where):
+    return np.sqrt(np.square(a.astype(float) - b)[where].mean())
+
+
+def dice(a, b):
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
+
+
+def with_stripe(image, rows, floor=115):
+    damaged, mask = image.copy(), np.zeros(image.shape, bool)
+    speckle = np.random.default_rng(0).normal(floor, floor / 7, image[rows].shape)
+    damaged[rows], mask[rows] = np.hypot(image[rows], speckle).clip(0, 255), True
+    return damaged, mask
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stripes_are_found_and_repaired(seed):
+    example = striped_angiogram(seed)
+    result = correct_stripes(example.damaged)
+
+    assert result.defects[example.mask].all()
+    assert not result.defects[~ndimage.binary_dilation(example.mask, iterations=2)].any()
+    assert rms(result.restored, example.clean, example.mask) < 0.35 * rms(example.damaged, example.clean, example.mask)
+    truth = vessel_mask(example.clean)[example.mask]
+    assert dice(result.vessels[example.mask], truth) > dice(vessel_mask(example.damaged)[example.mask], truth) + 0.08
+    assert np.array_equal(result.enhanced, np.where(result.vessels, result.restored, 0))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_clean_image_comes_back_unchanged(seed):
+    clean = striped_angiogram(seed).clean
+    result = correct_stripes(clean)
+    assert not result.defects.any() and np.array_equal(result.restored, clean)
+
+
+def test_a_horizontal_vessel_and_the_avascular_zone_are_not_stripes():
+    image = striped_angiogram(2).clean
+    row, column = np.indices(image.shape)
+    image[np.abs(row - 60 - 5 * np.sin(column / 45)) < 3] = 225
+    image[np.hypot(row - 150, column - 128) < 40] //= 4
+    assert not detect_stripes(image).any()
+
+
+@pytest.mark.parametrize("rows", [slice(0, 3), slice(100, 101), slice(90, 122), slice(240, 256)])
+def test_stripes_of_any_width_and_at_the_border(rows):
+    clean = striped_angiogram(5).clean
+    damaged, mask = with_stripe(clean, rows)
+    result = correct_stripes(damaged)
+    assert result.defects[mask].all()
+    assert abs(result.restored[mask].mean() - clean[mask].mean()) < 8
+
+
+def test_a_blink_is_filled_but_black_padding_is_not():
+    clean = striped_angiogram(5).clean
+    image = clean.copy()
+    image[:12], image[100:104] = 0, 0
+    result = correct_stripes(image)
+    assert not result.defects[:12].any()
+    assert abs(result.restored[100:104].mean() - clean[100:104].mean()) < 12
+
+
+def test_vertical_stripes_get_the_same_repair():
+    example = striped_angiogram(1, (192, 256))
+    for mask in (None, example.mask):
+        upright, turned = (
+            correct_stripes(example.damaged, mask),
+            correct_stripes(example.damaged.T, mask if mask is None else mask.T),
+        )
+        assert (upright.axis, turned.axis) == ("rows", "columns")
+        assert np.abs(turned.restored.T.astype(int) - upright.restored).max() <= 1
+
+
+def test_crossed_stripes_are_each_repaired_along_their_own_lines():
+    example = striped_angiogram(1)
+    damaged, columns = (array.T for array in with_stripe(example.damaged.T, slice(100, 106)))
+    restored = correct_stripes(damaged, example.mask | columns).restored
+    for part in (example.mask, columns):
+        assert rms(restored, example.clean, part) < 0.4 * rms(damaged, example.clean, part)
+
+
+def test_vessel_density_is_unbiased_in_wide_stripes():
+    counts = []
+    for seed in range(6):
+        clean = striped_angiogram(seed).clean
+        damaged, mask = with_stripe(clean, slice(100, 128))
+        counts.append((correct_stripes(damaged, mask).vessels[mask].sum(), vessel_mask(clean)[mask].sum()))
+    assert np.divide(*np.sum(counts, 0)) == pytest.approx(1, abs=0.05)
+
+
+def test_uncertainty_follows_the_error_and_is_high_where_nothing_is_left():
+    clean = striped_angiogram(3).clean
+    damaged, narrow = with_stripe(clean, slice(20, 24))
+    wide = np.zeros_like(narrow)
+    damaged[90:190], wide[90:190] = 0, True
+    result = correct_stripes(damaged, narrow | wide)
+    for part in (narrow, wide):
+        assert rms(result.uncertainty, 0, part) == pytest.approx(rms(result.restored, clean, part), rel=0.4)
+    assert result.uncertainty[wide].mean() > 1.5 * result.uncertainty[narrow].mean()
+    assert abs(result.restored[wide].mean() - clean[wide].mean()) < 20
+
+
+def test_the_users_vessel_mask_is_continued_in_its_own_style():
+    example = striped_angiogram(0)
+    large_only = ndimage.gaussian_filter(example.clean.astype(float), 1) > 130
+    vessels = correct_stripes(example.damaged, example.mask, vessels=255 * (large_only | example.mask)).vessels
+    assert np.array_equal(vessels[~example.mask], large_only[~example.mask])
+    assert dice(vessels[example.mask], large_only[example.mask]) > 0.8
+
+
+def test_one_threshold_holds_over_a_stack_and_can_be_locked():
+    clean = striped_angiogram(0).clean.astype(np.float32)
+    series = correct_stripes(np.stack([clean, clean, clean / 8]))
+    assert series.vessels[2].mean() < 0.7 * series.vessels[0].mean()
+    assert np.array_equal(vessel_mask(clean / 8, threshold=series.threshold), series.vessels[2])
+
+
+@pytest.mark.parametrize(("width", "scales"), [(1, (1, 4)), (6, (3, 12)), (40, (3, 40))])
+def test_the_vessel_mask_covers_a_vessel_and_little_else(width, scales):
+    row, column = np.indices((256, 256))
+    distance = np.abs(row - 0.4 * column - 80) / np.hypot(1, 0.4)
+    image = 100.0 * (distance <= width / 2) + np.random.default_rng(0).normal(0, 2, row.shape)
+    mask = vessel_mask(image, narrowest_vessel=scales[0], widest_vessel=scales[1], threshold=4)[30:-30, 30:-30]
+    distance = distance[30:-30, 30:-30]
+    assert mask[distance <= 0.45 * width].mean() > 0.98
+    assert not mask[distance > width / 2 + 2.5].any()
+
+
+def test_the_filter_is_the_flux_of_the_gradient_into_a_circle():
+    image = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(96, 96)), 2)
+    radius, angles = 3, np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    normals = np.array([np.sin(angles), np.cos(angles)])
+    gradients = [ndimage.gaussian_filter(image, 0.45 * 2 * radius, order) for order in ((1, 0), (0, 1))]
+    contrast = vessel_contrast(torch.tensor(image[None], dtype=torch.float32), 2 * radius, 2 * radius)[0]
+    for point in ((40, 50), (30, 33), (60, 47)):
+        on_circle = [ndimage.map_coordinates(g, np.array(point)[:, None] + radius * normals) for g in gradients]
+        along, across = np.linalg.eigvalsh(-(on_circle @ normals.T) / len(angles))
+        assert contrast[point] == pytest.approx(8 * (across + 0.5 * min(along, 0)), abs=2e-4)
+
+
+def test_adbma_lifts_the_dark_pixels_and_keeps_the_brightest():
+    clean = torch.rand(1, 200, 200, generator=torch.Generator().manual_seed(0))
+    striped = adbma(clean, Draw(1), vary=False)
+    assert striped[clean < 0.09].min() > 0.29 and striped[clean < 0.09].max() < 0.51
+    assert striped[(clean - 0.475).abs() < 0.02].mean() == pytest.approx(0.7, abs=0.02)
+    assert striped.max() == clean.max()
+
+
+def test_the_papers_network_has_its_published_size():
+    assert sum(weight.numel() for weight in PaperSegmenter().parameters()) == 134_093
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("mode", ["max", "mean"])
+def test_projection_of_a_slab(axis, mode):
+    volume = np.random.default_rng(axis).integers(0, 4096, (7, 8, 9), np.uint16)
+    expected = getattr(volume.take(range(2, 6), axis), mode)(axis)
+    assert np.allclose(project(volume, mode, axis=axis, start=2, stop=6), expected)
+
+
+def test_a_raw_volume_is_repaired_en_face():
+    example = striped_angiogram(0, (128, 128))
+    volume = np.stack([example.damaged // 2, example.damaged, np.full_like(example.damaged, 255)], 1)
+    result = correct_stripes(volume, projection="max", slab_stop=2)
+    assert np.array_equal(result.restored, correct_stripes(example.damaged).restored)
+    with pytest.raises(ValueError, match="slab"):
+        correct_stripes(volume, projection="max", slab_stop=9)
