@@ -40,8 +40,9 @@ contributions:
     - command: napari-oct-repair.read
       accepts_directories: true
       filename_patterns:
-        ["*.vol", "*.e2e", "*.dcm", "*.dicom", "*.mat", "*.npy", "*.npz", "*.tif", "*.tiff", "*.png", "*.jpg", "*.jpeg",
-         "*.bmp", "*.fda", "*.fds", "*.img"]
+        ["*.tif", "*.tiff", "*.btf", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.pgm", "*.ppm", "*.webp", "*.jp2",
+         "*.dcm", "*.dicom", "*.npy", "*.npz", "*.mat", "*.vol", "*.e2e",
+         "*.fda", "*.fds", "*.img", "*.oct", "*.opt", "*.sdb"]
   sample_data:
     - { command: napari-oct-repair.angiogram, key: angiogram, display_name: Angiogram with stripes (synthetic) }
     - { command: napari-oct-repair.bscan_volume, key: bscan_volume, display_name: B-scan volume with shadows (synthetic) }

@@ -11,7 +11,7 @@ from napari_oct_repair import synthetic
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
     page.name: blocks
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
     if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE))
 }
 

@@ -14,10 +14,12 @@ def fresh_settings(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def napari_window(make_napari_viewer, qtbot, monkeypatch):
+def napari_window(make_napari_viewer, qtbot, monkeypatch, caplog):
     driver = Driver(make_napari_viewer(show=True), qtbot, monkeypatch)
     yield driver
     driver.close()
+    # The widgets turn every exception into a message, so a bug would otherwise pass unseen.
+    assert not [record.exc_info for record in caplog.get_records("call") if record.message == "Unexpected error"]
 
 
 @pytest.fixture(scope="session")

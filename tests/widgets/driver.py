@@ -36,7 +36,7 @@ class Driver:
         def is_quiet():
             owners = list(self.widgets)
             for workspace in [widget.workspace for widget in self.widgets if hasattr(widget, "workspace")]:
-                owners += [workspace, workspace.arrangement, *(s.mask for s in workspace._sessions.values())]
+                owners += [workspace.arrangement, *(s.mask for s in workspace._sessions.values())]
             timers = [timer for owner in owners for timer in owner.findChildren(QTimer) if timer.isSingleShot()]
             return not any(widget.jobs.busy for widget in self.widgets) and not any(t.isActive() for t in timers)
 

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from napari_oct_repair.training.evaluate import evaluate
 from qtpy.QtWidgets import QDialog, QLabel
 
 import napari_oct_repair as oct_repair
 from napari_oct_repair.training import adapt as training
+from napari_oct_repair.training.evaluate import evaluate
 
 from .driver import ADAPT, STRIPES
 

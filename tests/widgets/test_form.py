@@ -4,6 +4,7 @@ import sys
 from qtpy.QtWidgets import QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit, QScrollBar
 
 from napari_oct_repair import ShadowSettings, StripeSettings
+from napari_oct_repair.api import warm_up
 from napari_oct_repair.files import load_settings, save_settings
 from napari_oct_repair.widgets import remembered
 
@@ -93,4 +94,4 @@ def test_the_model_warms_up_off_the_gui_thread(tmp_path):
     command = [sys.executable, "-c", OPEN_EVERY_WIDGET, tmp_path, BATCH, ADAPT, SHADOWS, STRIPES]
     *imports, device = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert set(imports) == {"torch is imported on the worker"}
-    assert device.startswith("Device: ") and "starting" not in device
+    assert device == f"Device: {warm_up(StripeSettings())}"

@@ -2,6 +2,7 @@ import numpy as np
 import tifffile
 
 import napari_oct_repair as oct_repair
+from napari_oct_repair.api import warm_up
 from napari_oct_repair.batch import run_batch
 from napari_oct_repair.files import as_scan
 
@@ -26,7 +27,7 @@ def test_one_click_shows_the_apis_result_side_by_side(napari_window, angiogram):
     assert ui.cells() == SIDE_BY_SIDE
     assert all(ui.layers[cell[0]].name_overlay.visible for cell in SIDE_BY_SIDE)
     assert ui.layers["scan restored"].contrast_limits == [5, 200]
-    assert widget.device.text() != "Device: starting…"
+    assert widget.device.text() == f"Device: {warm_up(oct_repair.StripeSettings())}"
 
     scan.contrast_limits, scan.scale = (10, 90), (1, 4)
     assert ui.layers["scan enhanced"].contrast_limits == [10, 90]

@@ -87,6 +87,12 @@ def test_layers_from_other_readers_give_the_same_result(napari_window, stack):
     assert np.argwhere((mask != detected).any(axis=(2, 3))).tolist() == [[1, 2]]
     assert mask[1, 2, row].all() and (ui.layers["4-D restored"].data[1, 2, row] != stack[5, row]).any()
 
+    ui.viewer.dims.current_step = (0, 0, 0, 0)
+    ui.settle()
+    ui.layers["4-D defects"].undo()
+    ui.settle()
+    assert "1 of 6 slices are not up to date" in widget.state.text()
+
 
 def test_a_preview_reads_only_the_visible_slice(napari_window, stack):
     ui, read = napari_window, set()
@@ -159,7 +165,7 @@ def test_cancelling_renaming_and_removing_mid_run_do_no_harm(napari_window, angi
     np.testing.assert_array_equal(restored.data, expected)
 
 
-def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_path):
+def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_path, caplog):
     ui = napari_window
     widget = ui.open(SHADOWS)
 
@@ -183,6 +189,7 @@ def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_pat
     monkeypatch.setattr(Request, "run", run_out_of_memory)
     assert "CUDA out of memory" in message_after("Repair")
     assert ui.button(widget, "Repair").isEnabled()
+    caplog.clear()
 
     widget.image.layer = ui.viewer.add_image(np.zeros((20, 30, 40)))
     ui.viewer.dims.roll()

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..files import SUFFIXES, VENDOR_SUFFIXES, Scan, read_image
+from ..files import Scan, read_image
+from ..files.read import is_image, slice_files
 from .calibration import calibrated
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -15,10 +16,7 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
     if isinstance(path, list):
         return None
     location = Path(path)
-    if location.is_dir():
-        readable = any(file.suffix.lower() in SUFFIXES for file in location.iterdir())
-    else:
-        readable = location.suffix.lower() in SUFFIXES + VENDOR_SUFFIXES
+    readable = slice_files(location) if location.is_dir() else is_image(location)
     return read_layers if readable else None
 
 

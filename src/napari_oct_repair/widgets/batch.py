@@ -1,6 +1,7 @@
 """Plugins > OCT Repair > Batch repair."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from napari import Viewer
@@ -50,12 +51,13 @@ class BatchWidget(Panel):
         inputs, output, settings = self.input.inputs(), self.output.path, self.repair.settings
         if output is None:
             raise ValueError("Choose an output folder first.")
-        options = {
-            "stack": self.input.is_stack,
-            "masks": self.masks.path,
-            "workers": self.workers.value(),
-            "scheduler": self.scheduler.text().strip() or None,
-        }
+        run = partial(
+            run_batch,
+            stack=self.input.is_stack,
+            masks=self.masks.path,
+            workers=self.workers.value(),
+            scheduler=self.scheduler.text().strip() or None,
+        )
         self.reviewer.save()
         self.results.clear()
         self._folders = output, self.masks.path
@@ -70,7 +72,7 @@ class BatchWidget(Panel):
             def add(outcome: Outcome) -> None:
                 job.post(lambda: self.results.add(outcome))
 
-            return run_batch(inputs, output, settings, progress=report, on_item=add, **options)
+            return run(inputs, output, settings, progress=report, on_item=add)
 
         self.jobs.start("Starting", work, self._finish)
 
@@ -80,10 +82,10 @@ class BatchWidget(Panel):
 
     def review(self, index: QModelIndex) -> None:
         item, result = self.results.entries[index.row()]
-        if self._folders is None or self.jobs.bar.isVisible():
+        if self._folders is None or self.jobs.shows_progress:
             return
         if result.status == "failed":
-            self.jobs.say(f"{result.item}: {remark(result)}", error=True)
+            self.jobs.complain(remark(result))
         else:
             self.reviewer.open(item, result.slice or 0, *self._folders)
 
@@ -96,9 +98,10 @@ class BatchWidget(Panel):
         table.setModel(self.results)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        table.setTextElideMode(Qt.TextElideMode.ElideLeft)
         table.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         table.horizontalHeader().setStretchLastSection(True)
+        table.horizontalHeader().setDefaultSectionSize(80)
         table.setSortingEnabled(True)
         table.verticalHeader().hide()
         table.verticalHeader().setDefaultSectionSize(22)

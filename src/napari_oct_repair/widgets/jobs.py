@@ -80,6 +80,10 @@ class JobPanel(QWidget):
     def busy(self) -> bool:
         return self._job is not None
 
+    @property
+    def shows_progress(self) -> bool:
+        return self._job is not None and bool(self._job.title)
+
     def start(self, title: str, work: Callable[[Job], T], then: Callable[[T], object]) -> None:
         """Run `work` on the worker, and `then` with its result on the GUI thread. With no title, no bar shows."""
         job = Job(self, title)
@@ -90,15 +94,18 @@ class JobPanel(QWidget):
         self._worker.submit(self._run, job, work, then)
 
     def cancel(self) -> None:
-        if self._job and self._job.title:
+        if self.shows_progress:
             self.say("Cancelled.")
         self._replace(None)
 
-    def say(self, message: str, *, error: bool = False) -> None:
+    def say(self, message: str) -> None:
         self.message.setText(message)
-        self.message.setStyleSheet(ERROR_STYLE if error else "")
-        if error:
-            self.failed.emit(message)
+        self.message.setStyleSheet("")
+
+    def complain(self, message: str) -> None:
+        self.message.setText(message)
+        self.message.setStyleSheet(ERROR_STYLE)
+        self.failed.emit(message)
 
     def clear_error(self) -> None:
         if self.message.styleSheet():
@@ -110,10 +117,10 @@ class JobPanel(QWidget):
         try:
             yield
         except (ValueError, OSError) as error:
-            self.say(str(error), error=True)
+            self.complain(str(error))
         except Exception as error:
             logging.getLogger(__name__).exception("Unexpected error")
-            self.say(f"{type(error).__name__}: {error}", error=True)
+            self.complain(f"{type(error).__name__}: {error}")
 
     def show_progress(self, fraction: float, seconds_left: float | None) -> None:
         self.bar.setRange(0, BAR_STEPS)
@@ -147,6 +154,5 @@ class JobPanel(QWidget):
         if self._job is not None:
             self._job.cancelled = True
         self._job = job
-        shown = job is not None and bool(job.title)
-        self._running.setVisible(shown)
-        self.busy_changed.emit(shown)
+        self._running.setVisible(self.shows_progress)
+        self.busy_changed.emit(self.shows_progress)

@@ -34,7 +34,8 @@ class MaskEditor(QObject):
         self._sensitivity = repair.settings.sensitivity
         self._mask = np.zeros(source.stack.shape, bool)  # the layer as last seen: a difference is an edit
         self._edits: dict[int, np.ndarray] = {}
-        self._pending: set[int] = set()
+        self._pending: set[int] = set()  # slices yet to be detected
+        self._brushed: set[int] = set()  # slices that an undo can change
         self._catch_up = QTimer(self, singleShot=True, interval=0, timeout=self._detect_some)
 
         self.layer = Labels(
@@ -135,11 +136,12 @@ class MaskEditor(QObject):
         touched = {int(index) for where, *_ in event.value for index in np.unique(numbers[where[:-2]])}
         for index in touched:
             self._absorb(index, by_brush=True)
+        self._brushed |= touched
         self.edited.emit()
 
     def _on_redraw(self) -> None:
         index = self._current_slice()
-        if self._absorb(index):
+        if sum(map(self._absorb, self._brushed | {index})):
             self.edited.emit()
         self._update([index])
 

@@ -40,13 +40,8 @@ class MembraneEditor(QObject):
         self._last_row = source.stack.shape[1] - 1
         self._index = 0
         self._handles: dict[int, np.ndarray] = {}
-        self.layer = Points(
-            ndim=2,
-            size=membrane.shape[1] / 70,
-            face_color="#2ee6d6",
-            border_width=0,
-            **source.derived("membrane", axes=(-2, -1)),
-        )
+        style = {"size": membrane.shape[1] / 100, "canvas_size_limits": (4, 12), "face_color": "#2ee6d6"}
+        self.layer = Points(ndim=2, border_width=0, **style, **source.derived("membrane", axes=(-2, -1)))
         self.layer.events.data.connect(self._on_points_changed)
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from napari import Viewer
 from napari.layers import Image, Layer
-from qtpy.QtCore import QEvent, QSize, Qt, Signal
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from qtpy.QtWidgets import QComboBox, QFrame, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from .controls import button, column
@@ -52,7 +52,7 @@ class Panel(QWidget):
         return button(label, tooltip, reported)
 
     def bring_to_front(self) -> None:
-        self.parent().raise_()
+        QTimer.singleShot(0, self.parent().raise_)  # a new dock gets its tab only once Qt has laid it out
 
     def sizeHint(self) -> QSize:
         return QSize(350, 600)

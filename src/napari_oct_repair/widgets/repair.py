@@ -43,7 +43,8 @@ class RepairWidget(Panel):
         self.image.changed.connect(self.choose)
         self.snap.toggled.connect(self.refresh)
         self.live.toggled.connect(self._on_live_toggled)
-        self.uncertainty.toggled.connect(self.refresh)
+        self.uncertainty.toggled.connect(self._show_uncertainty)
+        self.workspace.arrangement.changed.connect(self._show_uncertainty)
         self.workspace.changed.connect(self.refresh)
         self.workspace.arrangement.changed.connect(self.refresh)
         remembered().changed.connect(self.workspace.configure)
@@ -108,31 +109,34 @@ class RepairWidget(Panel):
         """Show the workspace's state."""
         session, arrangement = self.workspace.session, self.workspace.arrangement
         results = session.outputs if session else None
-        self.device.setText(f"Device: {self.workspace.device or 'starting…'}")
+        self.device.setText(f"Device: {self.workspace.device or '…'}")
         self.state.setText(describe(session) if session else "")
         self.view_button.setText("Restore my view" if arrangement.active else "Side by side")
         self.view_button.setEnabled(arrangement.active or bool(results and results.layers))
         self.uncertainty.setEnabled(bool(results and "uncertainty" in results.layers))
         if session:
             session.mask.snapping = self.snap.isChecked()
-        if results and (overlay := results.layers.get("uncertainty")) and arrangement.shows(overlay):
-            overlay.visible = overlay.colorbar.visible = self.uncertainty.isChecked()
 
     def on_closed(self) -> None:
         super().on_closed()
         self.workspace.close()
+
+    def _show_uncertainty(self) -> None:
+        overlay = self.workspace.session.outputs.layers.get("uncertainty") if self.workspace.session else None
+        if overlay is not None and self.workspace.arrangement.shows(overlay):
+            overlay.visible = overlay.colorbar.visible = self.uncertainty.isChecked()
 
     def _on_live_toggled(self, live: bool) -> None:
         self.workspace.live = live
         self.workspace.preview()
 
     def _check(self, session: Session) -> None:
-        stack, settings = session.source.stack, self.workspace.settings
+        image, settings = session.source.scan.data, self.workspace.settings
 
         def work(job: Job) -> "Evaluation":
             from ..training.evaluate import evaluate
 
-            return evaluate([stack], settings, progress=job.progress)
+            return evaluate([image], settings, progress=job.progress)
 
         self.jobs.start("Checking", work, lambda evaluation: dialogs.show_evaluation(self, evaluation))
 

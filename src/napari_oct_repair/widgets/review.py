@@ -1,5 +1,6 @@
 """The review loop: opens a batch's item in its repair widget, and saves edits as they are made."""
 
+from functools import partial
 from pathlib import Path
 
 from napari.layers import Image
@@ -12,6 +13,7 @@ from .launch import dock
 from .panel import Panel
 from .repair import RepairWidget
 from .session import Session
+from .side_by_side import SideBySide
 
 SAVE_AFTER_MS = 400
 
@@ -21,23 +23,23 @@ class Reviewer(QObject):
 
     def __init__(self, panel: Panel) -> None:
         super().__init__(panel)
-        self._viewer, self._jobs = panel.viewer, panel.jobs
-        self._key: tuple[str, Path] | None = None
+        self._panel, self._viewer, self._jobs = panel, panel.viewer, panel.jobs
+        self._widget: RepairWidget | None = None
         self._layer: Image | None = None
+        self._item: Item | None = None
         self._open: tuple[Review, Session] | None = None
         self._unsaved = QTimer(self, singleShot=True, interval=SAVE_AFTER_MS, timeout=self._write)
+        self._viewer.layers.events.removing.connect(self.save)
         QApplication.instance().aboutToQuit.connect(self.save)
 
     def open(self, item: Item, index: int, output: Path, masks: Path | None) -> None:
-        if self._open and self._key == (item.name, output) and self._layer in self._viewer.layers:
+        self.save()
+        if self._open and item is self._item and not self._open[1].is_closed:
             self._open[1].source.show_slice(self._viewer, index)
             return
-        self.save()
-        self._jobs.start(
-            "",
-            lambda job: open_review(item, output, masks=masks),
-            lambda review: self._show(review, (item.name, output), index),
-        )
+        self._jobs.say(f"Opening {item.name}…")
+        load = partial(open_review, item, output, masks=masks)
+        self._jobs.start("", lambda job: load(), lambda review: self._show(review, item, index))
 
     def save(self) -> None:
         """Write now what would be written in a moment."""
@@ -45,12 +47,14 @@ class Reviewer(QObject):
             self._unsaved.stop()
             self._write()
 
-    def _show(self, review: Review, key: tuple[str, Path], index: int) -> None:
+    def _show(self, review: Review, item: Item, index: int) -> None:
         self._close()
         widget: RepairWidget = dock(self._viewer, review.settings.artifact)
-        self.parent().bring_to_front()
+        if widget is not self._widget:  # its own messages are behind the table's tab
+            widget.jobs.failed.connect(self._jobs.complain)
+        self._panel.bring_to_front()
         data, keywords, _ = layer_data(review.scan)
-        self._key, self._layer = key, self._viewer.add_image(data, **keywords)
+        self._widget, self._item, self._layer = widget, item, self._viewer.add_image(data, **keywords)
         widget.image.layer = self._layer
 
         def begin(session: Session) -> None:
@@ -61,17 +65,17 @@ class Reviewer(QObject):
             session.discarded.connect(self._discard)
             self._open = review, session
             widget.workspace.preview(force=True)
-            self._jobs.say(f"Reviewing {key[0]}. Edits are saved as you make them: press Run to apply them.")
+            self._jobs.say(f"Reviewing {item.name}. Edits are saved as you make them: press Run to apply them.")
 
-        self._jobs.say(f"Opening {key[0]}…")
         widget.with_session(begin)
 
     def _close(self) -> None:
         self.save()
-        layers = [self._layer, *(self._open[1].layers if self._open else ())]
+        ours = {self._layer, *(self._open[1].layers if self._open else ())}
         self._open = None
-        for layer in layers:
-            if layer is not None and layer in self._viewer.layers:
+        SideBySide.of(self._viewer).restore()
+        with self._viewer.layers.batched_update():
+            for layer in [layer for layer in self._viewer.layers if layer in ours]:
                 self._viewer.layers.remove(layer)
 
     def _write(self) -> None:

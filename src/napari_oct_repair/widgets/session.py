@@ -25,7 +25,7 @@ PLACEMENT = ("scale", "translate", "units", "rotate", "shear", "affine")
 
 
 class Session(QObject):
-    """Lives as long as its image layer and its widget. The shadow widget's has a membrane too."""
+    """An angiogram's session. It lives as long as its image layer and its widget."""
 
     edited = Signal()
     discarded = Signal()
@@ -35,6 +35,7 @@ class Session(QObject):
         super().__init__()
         self.viewer, self.source, self.repair = viewer, source, repair
         self.sensitivity = repair.settings.sensitivity
+        self.is_closed = False
         self.vessels: Stack | None = None
         self.mask = MaskEditor(source, repair, self.visible_slice)
         self.outputs = Outputs(source, viewer.layers)
@@ -125,6 +126,7 @@ class Session(QObject):
         """Leave ordinary layers behind."""
         self.source.layer.events.disconnect(self._on_source_event)
         self.mask.detach()
+        self.is_closed = True
 
     def _on_source_event(self, event: Any) -> None:
         if event.type in DISPLAY:
@@ -137,6 +139,8 @@ class Session(QObject):
 
 
 class ShadowSession(Session):
+    """A B-scan's session, which has a membrane too."""
+
     names = ("restored", "uncertainty", "flattened")
     repair: "ShadowRepair"
 

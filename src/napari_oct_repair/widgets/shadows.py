@@ -4,6 +4,7 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Image
 
+from ..plugin.calibration import spacing_of
 from .controls import row
 from .jobs import Job
 from .outputs import Answer
@@ -44,15 +45,23 @@ class ShadowWidget(RepairWidget):
             answer, views = made
             if answer:
                 session.outputs.write(answer)
-            limits = np.nanpercentile(views["before"], (0.5, 99.5)) + np.array([0, 1e-6])
-            axes = (*range(len(source.leading_shape)), -1)
-            for when, view in views.items():
-                if when not in session.en_face:
-                    keywords = source.derived(f"en face, {when}", axes)
-                    session.en_face[when] = Image(source.unfold(view), rgb=False, visible=False, **keywords)
-                session.en_face[when].data = source.unfold(view)
-                session.en_face[when].contrast_limits = limits
+            _draw(session, views)
             session.add_layers(list(session.en_face.values()))
             self.workspace.arrangement.show([[layer] for layer in session.en_face.values()])
 
         self.jobs.start("Projecting", work, show)
+
+
+def _draw(session: ShadowSession, views: dict[str, np.ndarray]) -> None:
+    source = session.source
+    for when, view in views.items():
+        data = source.unfold(view)
+        if when not in session.en_face:
+            keywords = source.derived(f"en face, {when}", (*range(len(source.leading_shape)), -1))
+            if spacing_of(source.layer)[-3] is None:  # a few dozen slices would be a thin strip, so show a square
+                keywords["scale"][-2] = keywords["scale"][-1] * data.shape[-1] / data.shape[-2]
+            session.en_face[when] = Image(data, rgb=False, visible=False, **keywords)
+        session.en_face[when].data = data
+    low, high = np.nanpercentile(views["before"], (0.5, 99.5))
+    for layer in session.en_face.values():
+        layer.contrast_limits = low, high if high > low else low + 1

@@ -44,6 +44,7 @@ class SideBySide(QObject):
         self._rearrange = QTimer(self, singleShot=True, interval=0, timeout=self._arrange)
         for event in ("inserted", "removed", "reordered"):
             getattr(viewer.layers.events, event).connect(self._on_layers_changed)
+        viewer.layers.events.removing.connect(self._claim_graphics_context)
 
     @property
     def active(self) -> bool:
@@ -71,7 +72,7 @@ class SideBySide(QObject):
             base.name_overlay.position = "top_left"
             base.name_overlay.visible = True
         self._arrange()
-        viewer.fit_to_view(layers=[cell[0] for cell in cells])
+        self._fit_camera()
         self.changed.emit()
 
     def restore(self) -> None:
@@ -90,6 +91,11 @@ class SideBySide(QObject):
         viewer.canvas.grid.update(view.grid)
         viewer.scene.camera.update(view.camera)
         self.changed.emit()
+
+    def _claim_graphics_context(self) -> None:
+        # napari 0.10 frees a layer's buffers in whichever OpenGL context is current. Once any dock has repainted,
+        # that is the window's, and with Mesa the canvas then crashes on a later draw.
+        self._viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     def _on_layers_changed(self) -> None:
         if self.active:
@@ -115,9 +121,21 @@ class SideBySide(QObject):
         grid.enabled = True
         self._rearrange.stop()
 
+    def _bounds(self) -> np.ndarray:
+        """The least and the greatest corner, in the plane, of the images shown."""
+        corners = np.concatenate([cell[0].extent.world[:, -2:] for cell in self._cells])
+        return np.stack([corners.min(axis=0), corners.max(axis=0)])
+
+    def _fit_camera(self) -> None:
+        # napari's fit_to_view fails for layers with fewer axes than the viewer, such as projections.
+        viewer = self._viewer
+        bounds = self._bounds()[:, np.argsort(viewer.dims.displayed[-2:])]
+        viewer.scene.camera.center = (0, *bounds.mean(axis=0))
+        viewer.scene.camera.zoom = 0.97 * np.min(viewer.canvas.viewbox_size(viewer.layers) / np.ptp(bounds, axis=0))
+
     def _best_columns(self) -> int:
         """The number of columns that shows the images largest."""
-        height, width = np.max([np.ptp(cell[0].extent.world[:, -2:], axis=0) for cell in self._cells], axis=0)
+        height, width = np.ptp(self._bounds(), axis=0)
         canvas_height, canvas_width = self._viewer.canvas.size
         columns = np.arange(1, len(self._cells) + 1)
         rows = np.ceil(len(self._cells) / columns)

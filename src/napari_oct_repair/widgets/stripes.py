@@ -1,5 +1,7 @@
 """Plugins > OCT Repair > Repair OCTA stripes."""
 
+from typing import Any
+
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
@@ -24,9 +26,9 @@ class StripeWidget(RepairWidget):
 
     def refresh(self) -> None:
         super().refresh()
-        session = self.workspace.session
-        if session and session.repair.settings.threshold is None:
-            self.form.controls["threshold"].suggest(session.repair.threshold)
+        repair: Any = self.workspace.session and self.workspace.session.repair
+        if repair and repair.settings.threshold is None:
+            self.form.controls["threshold"].suggest(repair.threshold)
 
 
 def _may_be_a_mask(layer: Layer) -> bool:

@@ -31,7 +31,7 @@ class Workspace(QObject):
     changed = Signal()
 
     def __init__(self, viewer: Viewer, jobs: JobPanel, settings: Settings) -> None:
-        super().__init__()
+        super().__init__(jobs)  # so that its timers end with the window
         self.viewer, self.jobs, self.settings = viewer, jobs, settings
         self.arrangement = SideBySide.of(viewer)
         self.layer: Image | None = None
@@ -61,6 +61,7 @@ class Workspace(QObject):
 
     def configure(self, settings: Settings) -> None:
         if settings.artifact == self.settings.artifact:
+            self.device = self.device if settings.device == self.settings.device else ""
             self.settings = settings
             self._follow_sensitivity()
             self.preview()
@@ -69,6 +70,7 @@ class Workspace(QObject):
     def open(self, then: Callable[[Session], object], *, afresh: bool = False) -> None:
         """Call `then` with the chosen layer's session, after a survey if there is none for these settings."""
         layer, settings, key = self.chosen_layer(), self.settings, self._key()
+        self._settle.stop()  # or it would start again what the user cancels
         if self._is_open() and not afresh:
             self._hand_over(self._sessions[layer], then)
             return
