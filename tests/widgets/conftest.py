@@ -15,6 +15,7 @@ def fresh_settings(tmp_path, monkeypatch):
 
 @pytest.fixture
 def napari_window(make_napari_viewer, qtbot, monkeypatch, caplog):
+    monkeypatch.setattr("napari_oct_repair.widgets.workspace.SETTLE_MS", 10)
     driver = Driver(make_napari_viewer(show=True), qtbot, monkeypatch)
     yield driver
     driver.close()

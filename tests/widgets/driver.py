@@ -66,12 +66,15 @@ class Driver:
         self.monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (names[0], ""))
         self.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (names, ""))
 
-    def drag(self, layer, start, end):
-        """Drag the mouse between two (row, column) pixels of an image or labels layer."""
+    def on_canvas(self, layer, row, column):
         self.canvas.native.repaint()
         to_canvas = self.canvas.layer_to_visual[layer].node.get_transform("visual", "canvas")
-        path = [to_canvas.map([column + 0.5, row + 0.5]) for row, column in np.linspace(start, end, 3)]
-        points = [QPoint(round(x / w), round(y / w)) for x, y, _, w in path]
+        x, y, _, w = to_canvas.map([column + 0.5, row + 0.5])
+        return QPoint(round(x / w), round(y / w))
+
+    def drag(self, layer, start, end):
+        """Drag the mouse between two (row, column) pixels of an image or labels layer."""
+        points = [self.on_canvas(layer, *pixel) for pixel in np.linspace(start, end, 3)]
         self.qtbot.mousePress(self.canvas.native, LEFT, pos=points[0])
         for point in points[1:]:
             self.qtbot.mouseMove(self.canvas.native, point)

@@ -24,7 +24,7 @@ def test_an_adapted_model_is_offered_only_if_better_and_then_used(napari_window,
     # Whether seconds of training help is chance, so one real adaptation is given each verdict in turn.
     adaptation = training.adapt([angiogram.damaged], oct_repair.StripeSettings(), seconds=1)
     for gain in (-1, 1):
-        judged = replace(adaptation, after=adaptation.before + gain)
+        judged = replace(adaptation, after=adaptation.before + gain, improved=gain > 0)
         monkeypatch.setattr(training, "adapt", lambda *_, judged=judged, **__: judged)
         ui.click(widget, "Adapt")
         assert widget.use_button.isEnabled() == (gain > 0)
@@ -38,7 +38,8 @@ def test_an_adapted_model_is_offered_only_if_better_and_then_used(napari_window,
     np.testing.assert_array_equal(ui.layers["scan restored"].data, expected.restored)
 
 
-def test_check_on_my_data_shows_the_verdict_and_its_plots(napari_window, angiogram, tmp_path):
+def test_check_on_my_data_shows_the_verdict_and_its_plots(napari_window, angiogram, tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_oct_repair.training.evaluate.WIDTHS", (2, 8))
     ui = napari_window
     ui.viewer.add_image(angiogram.damaged)
     widget = ui.open(STRIPES)

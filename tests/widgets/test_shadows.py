@@ -81,15 +81,18 @@ def test_dragging_a_point_corrects_the_membrane(napari_window, bscan, tmp_path):
 def test_the_en_face_view_compares_before_and_after(napari_window):
     ui = napari_window
     volume = np.stack([synthetic.shadowed_bscan(seed).damaged for seed in range(5)])
-    ui.viewer.add_image(volume, name="scan", scale=(30, 4, 6), units="um")
+    ui.viewer.add_image(volume, name="scan", scale=(300, 2, 12), units="um")
     widget = ui.open(SHADOWS)
+    ui.click(widget, "Repair")
     ui.click(widget, "En-face view")
 
     expected = oct_repair.correct_shadows(volume)
     assert ui.cells() == [["scan en face, before"], ["scan en face, after"]]
     np.testing.assert_allclose(ui.layers["scan en face, before"].data, en_face(volume, expected.membrane))
     np.testing.assert_allclose(ui.layers["scan en face, after"].data, en_face(expected.restored, expected.membrane))
-    assert tuple(ui.layers["scan en face, after"].scale) == (30, 6)
+    assert tuple(ui.layers["scan en face, after"].scale) == (300, 12)
+    left, right = (ui.on_canvas(ui.layers["scan en face, before"], 0, column).x() for column in (0, 383))
+    assert 0 <= left < 40 and 0 < ui.canvas.native.width() - right < 40
 
     ui.click(widget, "Restore my view")
     ui.click(widget, "Side by side")

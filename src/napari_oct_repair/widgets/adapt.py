@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from napari import Viewer
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QSpinBox
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import median_filter
 
 from ..batch.discovery import discover
 from ..batch.job import projected
-from ..settings import Settings
+from ..settings import Artifact
 from . import dialogs
 from .choices import InputChoice, RepairChoice
 from .controls import labelled, row, text
@@ -30,7 +30,7 @@ INK = "#8c929c"  # legible in the light and the dark theme
 class LossCurve(FigureCanvasQTAgg):
     def __init__(self) -> None:
         super().__init__(Figure(figsize=(3, 2), layout="constrained", facecolor="none"))
-        self.setToolTip("The training loss at each step, and its running mean.")
+        self.setToolTip("The training loss at each step, and its running median.")
         self.setStyleSheet("background: transparent")
         self.setMinimumHeight(160)
         self.points: list[tuple[float, float]] = []
@@ -40,7 +40,7 @@ class LossCurve(FigureCanvasQTAgg):
         self._axes.set_ylabel("loss", color=INK, size=8)
         self._axes.tick_params(colors=INK, labelsize=8)
         self._axes.spines[:].set_color(INK)
-        self._steps, self._mean = (self._axes.plot([], [], color="#2e9be6", alpha=alpha)[0] for alpha in (0.3, 1))
+        self._steps, self._trend = (self._axes.plot([], [], color="#2e9be6", alpha=alpha)[0] for alpha in (0.3, 1))
         self._redraw = QTimer(self, singleShot=True, interval=500, timeout=self._plot)  # drawing slows the training
 
     def restart(self, seconds: float) -> None:
@@ -56,7 +56,7 @@ class LossCurve(FigureCanvasQTAgg):
     def _plot(self) -> None:
         seconds, losses = np.reshape(self.points, (-1, 2)).T
         self._steps.set_data(seconds, losses)
-        self._mean.set_data(seconds, uniform_filter1d(losses, len(losses) // 10 + 1))
+        self._trend.set_data(seconds, median_filter(losses, len(losses) // 10 + 1))
         self._axes.relim()
         self._axes.autoscale_view(scalex=False)
         self.draw_idle()
@@ -70,7 +70,7 @@ class AdaptWidget(Panel):
         self.seconds = QSpinBox(toolTip="How long to train.", minimum=1, maximum=86_400, value=120, suffix=" s")
         self.curve = LossCurve()
         self.scores = text()
-        self._offer: tuple[Adaptation, Settings] | None = None
+        self._offer: tuple[Adaptation, Artifact] | None = None
 
         start = self.action("Adapt", "Train on the clear lines of these images. No labels are needed.", self.adapt)
         self.use_button = self.action("Save and use…", "Offered if the new model scores better.", self.save_and_use)
@@ -97,18 +97,18 @@ class AdaptWidget(Panel):
             images = [projected(item.open(), settings).data for item in discover(inputs, stack=stack)]
             return adapt(images, settings, seconds=seconds, on_step=on_step)
 
-        self.jobs.start("Adapting", work, lambda adaptation: self._show(adaptation, settings))
+        self.jobs.start("Adapting", work, lambda adaptation: self._show(adaptation, settings.artifact))
 
     def save_and_use(self) -> None:
         if self._offer is None:
             return
-        adaptation, settings = self._offer
-        if path := dialogs.file_to_save(self, "Save the model", f"my-{settings.artifact}.safetensors"):
+        adaptation, artifact = self._offer
+        if path := dialogs.file_to_save(self, "Save the model", f"my-{artifact}.safetensors"):
             adaptation.save(path)
-            remembered().set(replace(settings, model=path))
-            self.jobs.say(f"Every widget now repairs {settings.artifact} with {path.name}.")
+            remembered().set(replace(remembered().get(artifact), model=path))
+            self.jobs.say(f"Every widget now repairs {artifact} with {path.name}.")
 
-    def _show(self, adaptation: "Adaptation", settings: Settings) -> None:
+    def _show(self, adaptation: "Adaptation", artifact: Artifact) -> None:
         self.scores.setText(adaptation.summary)
-        self._offer = (adaptation, settings) if adaptation.improved else None
+        self._offer = (adaptation, artifact) if adaptation.improved else None
         self.use_button.setEnabled(adaptation.improved)

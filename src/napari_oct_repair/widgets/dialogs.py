@@ -21,7 +21,7 @@ def files_to_open(parent: QWidget, title: str) -> list[Path]:
 
 
 def file_to_save(parent: QWidget, title: str, suggestion: str) -> Path | None:
-    return _path(QFileDialog.getSaveFileName(parent, title, suggestion, f"*{Path(suggestion).suffix}")[0])
+    return _path(QFileDialog.getSaveFileName(parent, title, suggestion)[0])
 
 
 def folder(parent: QWidget, title: str) -> Path | None:
@@ -36,7 +36,7 @@ def show_evaluation(parent: QWidget, evaluation: "Evaluation") -> None:
     from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
     from matplotlib.figure import Figure
 
-    canvas = FigureCanvasQTAgg(Figure(figsize=(9, 3.4), layout="constrained"))
+    canvas = FigureCanvasQTAgg(Figure(figsize=(8, 5), layout="constrained"))
     evaluation.plot(canvas.figure)
     dialog = QDialog(parent, windowTitle="Check on my data")
 
@@ -44,7 +44,9 @@ def show_evaluation(parent: QWidget, evaluation: "Evaluation") -> None:
         if path := file_to_save(dialog, "Save the figure", "check.png"):
             canvas.figure.savefig(path, dpi=300)
 
-    layout = column(text(evaluation.summary), canvas, button("Save figure…", "Save the plots as an image.", save))
+    layout = column(
+        text(evaluation.summary), canvas, button("Save figure…", "Save the plots as PNG, PDF or SVG.", save)
+    )
     layout.setContentsMargins(10, 10, 10, 10)
     dialog.setLayout(layout)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -12,6 +12,7 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from .source import DERIVED, placement
 
+CAPTION = {"visible": True, "position": "top_left", "color": "white", "box_color": "black"}
 CAMERA = ("center", "zoom")
 
 
@@ -19,7 +20,7 @@ CAMERA = ("center", "zoom")
 class _View:
     """What the arrangement changes."""
 
-    layers: dict[Layer, tuple[bool, bool]]  # in order: whether each was visible, and whether its name was
+    layers: dict[Layer, tuple[bool, dict[str, Any]]]  # in order: whether each was visible, and how its name was shown
     grid: dict[str, Any]
     camera: dict[str, Any]
 
@@ -39,6 +40,7 @@ class SideBySide(QObject):
         self._viewer = viewer
         self._cells: list[list[Layer]] = []
         self._spacers: list[Layer] = []
+        self._shape: tuple[int, int] | None = None
         self._users_view: _View | None = None
         # The list cannot be reordered from inside one of its own events.
         self._rearrange = QTimer(self, singleShot=True, interval=0, timeout=self._arrange)
@@ -60,7 +62,7 @@ class SideBySide(QObject):
             return
         if self._users_view is None:
             self._users_view = _View(
-                {layer: (layer.visible, layer.name_overlay.visible) for layer in viewer.layers},
+                {layer: (layer.visible, layer.name_overlay.model_dump()) for layer in viewer.layers},
                 viewer.canvas.grid.model_dump(),
                 {name: getattr(viewer.scene.camera, name) for name in CAMERA},
             )
@@ -69,10 +71,9 @@ class SideBySide(QObject):
         for layer in viewer.layers:
             layer.visible = self.shows(layer)
         for base, *_ in cells:
-            base.name_overlay.position = "top_left"
-            base.name_overlay.visible = True
+            base.name_overlay.update(CAPTION)
+        self._shape = None
         self._arrange()
-        self._fit_camera()
         self.changed.emit()
 
     def restore(self) -> None:
@@ -84,8 +85,9 @@ class SideBySide(QObject):
         viewer.canvas.grid.enabled = False
         self._keep_spacers(0)
         for layer in viewer.layers:
-            default = (layer.visible and not self.shows(layer), False)
-            layer.visible, layer.name_overlay.visible = view.layers.get(layer, default)
+            default = (layer.visible and not self.shows(layer), {"visible": False})
+            layer.visible, caption = view.layers.get(layer, default)
+            layer.name_overlay.update(caption)
         self._cells = []
         self._move_to_bottom([layer for layer in view.layers if layer in viewer.layers])
         viewer.canvas.grid.update(view.grid)
@@ -119,19 +121,22 @@ class SideBySide(QObject):
         self._move_to_bottom([layer for cell in padded for layer in cell])
         grid.update({"stride": stride, "shape": (-1, self._best_columns()), "spacing": 4})
         grid.enabled = True
+        if grid.actual_shape(layers) != self._shape:
+            self._shape = grid.actual_shape(layers)
+            self._fit_camera()
         self._rearrange.stop()
 
     def _bounds(self) -> np.ndarray:
         """The least and the greatest corner, in the plane, of the images shown."""
-        corners = np.concatenate([cell[0].extent.world[:, -2:] for cell in self._cells])
-        return np.stack([corners.min(axis=0), corners.max(axis=0)])
+        return self._viewer.layers.get_extent([cell[0] for cell in self._cells]).world[:, -2:]
 
     def _fit_camera(self) -> None:
         # napari's fit_to_view fails for layers with fewer axes than the viewer, such as projections.
-        viewer = self._viewer
+        viewer, camera = self._viewer, self._viewer.scene.camera
         bounds = self._bounds()[:, np.argsort(viewer.dims.displayed[-2:])]
-        viewer.scene.camera.center = (0, *bounds.mean(axis=0))
-        viewer.scene.camera.zoom = 0.97 * np.min(viewer.canvas.viewbox_size(viewer.layers) / np.ptp(bounds, axis=0))
+        camera.center = (0, *bounds.mean(axis=0))
+        camera.zoom = 0.97 * np.min(viewer.canvas.viewbox_size(viewer.layers) / np.ptp(bounds, axis=0))
+        camera.events.zoom(value=camera.zoom)  # new cells need the event even if the value is the same
 
     def _best_columns(self) -> int:
         """The number of columns that shows the images largest."""
