@@ -107,7 +107,9 @@ def test_uncertainty_follows_the_error_and_is_high_where_nothing_is_left():
     damaged[90:190], wide[90:190] = 0, True
     result = correct_stripes(damaged, narrow | wide)
     for part in (narrow, wide):
-        assert rms(result.uncertainty, 0, part) == pytest.approx(rms(result.restored, clean, part), rel=0.4)
+        assert result.uncertainty[part].mean() == pytest.approx(
+            abs(result.restored - clean.astype(int))[part].mean(), rel=0.4
+        )
     assert result.uncertainty[wide].mean() > 1.5 * result.uncertainty[narrow].mean()
     assert abs(result.restored[wide].mean() - clean[wide].mean()) < 20
 

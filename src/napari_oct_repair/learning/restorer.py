@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .bands import map_bands
@@ -10,6 +11,7 @@ from .filters import levels, masked_mean
 from .network import GatedUNet
 
 _LEAST_ERROR = 0.05  # of a band's span; below it, training has nothing to gain
+_LEAST_SPAN = 0.02  # of the range; a band with an even context has no scale to learn in
 
 
 class Restorer(nn.Module):
@@ -24,13 +26,13 @@ class Restorer(nn.Module):
         self.net = GatedUNet(4, 3, widths, depth)
 
     def forward(self, bands: Tensor, defects: Tensor) -> tuple[Tensor, Tensor]:
-        """The restored bands and their expected error. Both mean something only under `defects`."""
+        """The restored bands and their expected absolute error. Both mean something only under `defects`."""
         valid = ~bands.isnan()
         known, defects = valid & ~defects, valid & defects
         dark, span = levels(bands, known)
         scaled = ((bands - dark) / span).nan_to_num().clamp(-6, 12)
-        gain, offset, log_error = self.net(scaled * known, scaled * defects, known, defects)
-        return dark + span * (scaled * (1 + gain) + offset), span * (log_error - 1).clamp(-6, 3).exp()
+        gain, offset, error = self.net(scaled * known, scaled * defects, known, defects)
+        return dark + span * (scaled * (1 + gain) + offset), span * F.softplus(error - 1)
 
     def restore(self, chunk: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The whole restored chunk, and its expected error."""
@@ -39,11 +41,12 @@ class Restorer(nn.Module):
         return outputs
 
     def loss(self, clean: Tensor, damaged: Tensor, defects: Tensor) -> Tensor:
-        """Minus each band's PSNR, in effect, plus the likelihood of the errors that were predicted."""
+        """Minus each band's PSNR, in effect, plus the misfit of the errors that were predicted."""
         restored, error = self(damaged, defects)
-        scored = defects & ~clean.isnan()
-        span = levels(clean, ~clean.isnan())[1].clamp(min=1e-3)
-        squared = ((restored - clean.nan_to_num()) / span).square().clamp(max=25)
-        variance = (error / span).square() + 1e-4
-        surprise = masked_mean(squared.detach() / variance + variance.log(), scored)
-        return ((masked_mean(squared, scored) + _LEAST_ERROR**2).log() + 0.05 * surprise).mean()
+        span = levels(damaged, ~damaged.isnan() & ~defects)[1]
+        scored = defects & ~clean.isnan() & (span > _LEAST_SPAN)
+        span = span.clamp(min=_LEAST_SPAN)
+        residual = (restored - clean.nan_to_num()) / span
+        squared = masked_mean(residual.square(), scored) + _LEAST_ERROR**2
+        misfit = masked_mean((error / span - residual.detach().abs()).square(), scored)
+        return (squared.log() + 0.15 * (misfit / squared.detach()).log1p()).mean()

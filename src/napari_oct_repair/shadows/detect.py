@@ -52,7 +52,7 @@ def survey_scans(scans: Tensor, anatomy: Anatomy) -> Survey:
 
 
 def flag_lines(scores: np.ndarray, sensitivity: float) -> np.ndarray:
-    return scores > np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.35, _EDGE_SCORE))
+    return scores > np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.45, _EDGE_SCORE))
 
 
 def _onset(scans: Tensor, surface: Tensor, membrane: Tensor, shadow: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..learning.draw import Draw, soften
-from .simulate import cross_section, shade
+from .simulate import add_exudates, cross_section, shade
 
 # From the top: each layer's share of the retina's thickness, its brightness, and how much the fovea thins it.
 _LAYERS = {
@@ -68,8 +68,10 @@ def eye_phantom(
     scan = eye.paint()
     scan, clearance = eye.add_lesions(scan)
     opacity = (eye.vessel_opacity() if vessels is None else vessels) * (eye.fovea < 0.4) * (eye.disc < 0.1)
+    opacity = opacity * (eye.oedema < 1.5)
     scan, start = eye.add_vessels(scan, opacity)
     clean = eye.image(scan * clearance)
+    clean = add_exudates(clean, eye.boundaries[:, :1], eye.boundaries[:, -1:], eye.leakage(), draw)
     shadowed = shade(clean, opacity, start, draw).clamp(0, 1)
     return Eye(clean, shadowed, opacity, start, eye.boundaries, eye.disc > 0.3)
 
@@ -121,7 +123,7 @@ class _Builder:
         to_disc = (self.across - draw.uniform(-0.1, 1.1)).abs() / draw.uniform(0.06, 0.18)
         has_disc = self.has(0.2)
         self.disc = ((1 - to_disc) * 8).clamp(0, 1) * has_disc
-        oedema = self.has(0.25) * self.bump(0.1, 0.5) * draw.uniform(0.5, 4)
+        oedema = self.has(0.35) * self.bump(0.15, 0.8) * draw.uniform(0.5, 4)
 
         depths = []
         for index, (share, _, thinning) in enumerate(_LAYERS.values()):
@@ -163,8 +165,8 @@ class _Builder:
         depth = (self.row - membrane) / thickness
         sclera = ((depth / draw.log_uniform(0.25, 1.2) - 1 + 0.1 * self.wave(8)) * 6).sigmoid()
         lumens = (self.mottle(0.13, 0.2) * 2 - draw.uniform(0, 2)).sigmoid() * (depth * 7).clamp(0, 1) * (1 - sclera)
-        choroid = 0.55 * self.vary(0.22) * (1 - draw.uniform(0.3, 0.8) * lumens + 0.06 * self.mottle(0.04, 0.06))
-        choroid = choroid * (1 + sclera * draw.uniform(-0.3, 0.4)) * (1 + 0.5 * atrophy + 0.05 * self.wave(70))
+        choroid = 0.55 * self.vary(0.26) * (1 - draw.uniform(0.3, 0.8) * lumens + 0.06 * self.mottle(0.04, 0.06))
+        choroid = choroid * (1 + sclera * draw.uniform(-0.3, 0.8)) * (1 + 0.5 * atrophy + 0.05 * self.wave(70))
         choroid = choroid * (1 + self.has(0.25) * (self.wave(60) - 0.7).clamp(min=0) * self.bump(0.1, 0.4) * 0.6)
         choroid = choroid * (1 - draw.uniform(0.1, 0.9) * (self.detachment / thickness * 2).clamp(max=1))
         scan = scan + self.below(membrane) * choroid * (-depth.clamp(min=0) / draw.log_uniform(0.5, 2.5)).exp()
@@ -186,13 +188,13 @@ class _Builder:
         scan = scan * (1 - 0.9 * cysts * self.between(tops[3], tops[6] - 0.05 * thickness))
 
         depth = torch.lerp(tops[4], tops[-1], (draw.uniform(0, 0.7) + 0.2 * self.wave(30)).clamp(-0.1, 0.85))
-        exudate = self.has(0.35) * (2 * self.bump(0.1, 0.5)).clamp(max=1) * (self.wave(70) * 1.5 - 0.5).clamp(0, 1)
+        exudate = self.has(0.2) * (2 * self.bump(0.1, 0.5)).clamp(max=1) * (self.wave(70) * 1.5 - 0.5).clamp(0, 1)
         radius = thickness * draw.uniform(0.03, 0.1) * exudate
         scan = torch.lerp(scan, draw.uniform(0.8, 1.1), self.between(depth - radius, depth + radius))
         clearance = 1 - draw.uniform(0.2, 0.8) * exudate * self.below(depth + radius)
 
-        streaks = draw.uniform(0, 0.3) * self.wave(50).clamp(0, 2) * self.oedema.clamp(max=1)
-        clearance = clearance * (1 - streaks * self.below(tops[6]))
+        streaks = draw.uniform(0, 0.35) * self.wave(70).clamp(0, 2) * self.oedema.clamp(max=1)
+        clearance = clearance * (1 - streaks * self.below(torch.lerp(tops[4], tops[6], draw.uniform())))
         pigment = (self.detachment / thickness * 6).clamp(max=1) * self.wave(45).clamp(0, 1.5) * draw.uniform(0, 0.5)
         clearance = clearance * (1 - pigment * self.below(tops[-2] + 0.06 * thickness))
 
@@ -202,6 +204,10 @@ class _Builder:
         floater = self.has(0.25) * self.bump(0.008, 0.1) * draw.uniform(0.2, 0.8)
         edge = self.has(0.3) * ((self.across - draw.uniform(0.2, 0.8)).abs() * 1.6).clamp(max=1) ** 3
         return scan, clearance * (1 - floater) * (1 - 0.8 * edge) * (1 + 0.05 * self.wave(5))
+
+    def leakage(self) -> Tensor:
+        """From 0 to 1: where exudates gather."""
+        return (self.has(0.7) * 3 * self.oedema + self.has(0.25) * 3 * self.bump(0.1, 0.5)).clamp(max=1)
 
     def vessel_opacity(self) -> Tensor:
         draw, clear = self.draw, torch.ones(1, device=self.draw.device)

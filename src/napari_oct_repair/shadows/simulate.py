@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..learning.draw import Draw, band_lines
+from ..learning.draw import Draw, band_lines, soften
 from ..learning.filters import fill_missing, levels, sample
 
 
@@ -62,6 +62,23 @@ def shade(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw) -> Tensor:
     subtracted = (signal - loss * span * draw.uniform(0.6, 1.4)).maximum(signal.clamp(max=0) + 0.15 * scaled)
     dimmed = torch.lerp(scaled, subtracted, draw.uniform(-0.9, 1.2).clamp(0, 1))
     return floor + dimmed + loss * span * draw.uniform(0, 0.13) * draw.grain(shape, 0.9)
+
+
+def add_exudates(scans: Tensor, surface: Tensor, membrane: Tensor, extent: Tensor, draw: Draw) -> Tensor:
+    """Scatter bright deposits through the deeper retina where `extent` is 1, with the shadows that they cast."""
+    row, _ = draw.grid(scans.shape)
+    shape, size = (scans.shape[1], scans.shape[2]), draw.log_uniform(0.7, 3)
+    dark, span = levels(scans, ~scans.isnan())
+    depth = (row - surface) / (membrane - surface).clamp(min=1)
+    is_deep = (depth > draw.uniform(0.35, 0.7)) & (depth < 0.88)
+    field = soften(draw.normal(shape), size * draw.uniform(0.7, 1.3), size)
+    field = field / field.std((1, 2), keepdim=True) - draw.uniform(1.1, 2.2) - 2 * (1 - extent)
+    deposits = (3 * field).clamp(0, 1) * is_deep
+    brightness = dark + span * draw.uniform(1.2, 2.2) * (1 + 0.12 * draw.normal(shape))
+    passed = (-(deposits.cumsum(1) - deposits) / size * draw.uniform(0.08, 0.5)).exp().clamp(min=0.15)
+    passed = torch.lerp(passed, torch.ones_like(passed), (row > membrane - 3) * draw.uniform(0, 0.5))
+    shaded = scans - (1 - passed) * (scans - dark).clamp(min=0)
+    return torch.lerp(shaded, brightness, deposits * passed.sqrt()).clamp(0, 1)
 
 
 def plant_lesions(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) -> Tensor:

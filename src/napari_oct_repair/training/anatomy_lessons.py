@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from ..learning.draw import Draw
-from ..learning.filters import sample
+from ..learning.filters import bridge, sample
 from ..models import Model
 from ..shadows.anatomy import FULL_OPACITY, shrink
 from ..shadows.membrane import trace
 from ..shadows.phantom import eye_phantom
+from ..shadows.simulate import add_exudates
 from ..shadows.wedges import without_wedges
 from .pool import Pool, Source, vary_contrast
 
@@ -53,7 +54,7 @@ def _read(image: Tensor, model: Model) -> Source:
 
 
 def _warped(pool: Pool, draw: Draw) -> Labelled:
-    """Real crops, stretched in depth, tilted, bent and made noisier."""
+    """Real crops, stretched in depth, tilted, bent made noisier, and given exudates."""
     scans, lines, top = pool.crops(_SHAPE, draw, upright=True)
     row, column = draw.grid(_SHAPE)
     x = column / _SHAPE[1] * 2 - 1
@@ -65,11 +66,14 @@ def _warped(pool: Pool, draw: Draw) -> Labelled:
     noisy = warped + draw.chance(0.5) * draw.uniform(0, 0.1) * draw.grain(_SHAPE, 0.7)
     seen = ~scans.isnan().all(1, keepdim=True)
     surface, membrane = ((lines[:, :2] - top) * zoom + drop).masked_fill(~seen, torch.nan).unbind(1)
-    return noisy.clamp(0, 1), surface, membrane, lines[:, 2].masked_fill(~seen[:, 0], torch.nan)
+    extent = draw.chance(0.4) * (draw.swell((1, _SHAPE[1]), (1, 80)) + 0.7).clamp(0, 1)
+    inner, outer = (bridge(line).nan_to_num()[:, None] for line in (surface, membrane))
+    noisy = add_exudates(noisy, inner, outer, extent, draw)
+    return noisy, surface, membrane, lines[:, 2].masked_fill(~seen[:, 0], torch.nan)
 
 
 def _spoil(labelled: Labelled, draw: Draw) -> Labelled:
-    """Add wedges and blacked-out A-lines."""
+    """Add wedges, blacked-out A-lines and dark edges."""
     scans, surface, membrane, opacity = labelled
     row, column = draw.grid(_SHAPE)
     slope = draw.uniform(-0.3, 0.3) * (column - _SHAPE[1] / 2)
@@ -81,4 +85,7 @@ def _spoil(labelled: Labelled, draw: Draw) -> Labelled:
         (column - _SHAPE[1] * draw.uniform(shape=(3, 1))).abs() < draw.uniform(1, 8, (3, 1))
     ).any(1, keepdim=True)
     scans = torch.where(bars, torch.where(draw.chance(0.7), torch.nan, 0.0), torch.where(wedge, filling, scans))
-    return scans, surface, membrane, opacity.masked_fill(bars[:, 0], torch.nan)
+    inset = torch.where(draw.chance(0.5), column, _SHAPE[1] - 1 - column)
+    is_edge = draw.chance(0.3) & (inset < draw.log_uniform(0.5, 12))
+    scans = torch.where(is_edge, torch.where(draw.chance(0.5), scans * draw.uniform(0, 0.7), filling), scans)
+    return scans, surface, membrane, opacity.masked_fill(bars[:, 0], torch.nan).masked_fill(is_edge[:, 0], 0)

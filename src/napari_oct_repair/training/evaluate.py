@@ -115,7 +115,7 @@ def evaluate(images: Sequence[Any], settings: Settings, *, progress: Progress = 
     rows = []
     for done, width in enumerate(WIDTHS):
         scores = []
-        for trial in make_trials(sources, settings.artifact, width, _TRIALS, seed=width):
+        for trial in make_trials(sources, settings.artifact, width, _TRIALS):
             scores.append(
                 _score_stripe(trial, settings) if isinstance(settings, StripeSettings) else _score(trial, settings)
             )

@@ -34,7 +34,7 @@ def fit(
     others = [weight for weight in module.parameters() if not any(weight is known for known in hidden)]
     optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, rate, (0.9, 0.99))]
     if hidden:
-        optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"))
+        optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"))
     device = others[0].device
 
     step, started, reported, recent = 0, time.monotonic(), 0.0, []

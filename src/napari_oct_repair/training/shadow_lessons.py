@@ -26,7 +26,7 @@ def prepare(images: Sequence[Tensor], model: Model) -> list[Source]:
     sources = []
     for image in images:
         survey = survey_scans(image[None], model.anatomy)
-        shadowed = torch.from_numpy(flag_lines(survey.scores, 0.8)).to(image.device)
+        shadowed = torch.from_numpy(flag_lines(survey.scores, 0.75)).to(image.device)
         lines = torch.stack([torch.from_numpy(line[0]) for line in (survey.surface, survey.membrane)]).to(image.device)
         row = torch.arange(len(image), device=image.device)[:, None]
         centres = (row > lines[0]) & (row < lines[1] + 40) & ~dilate(shadowed, 5)

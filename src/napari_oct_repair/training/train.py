@@ -27,7 +27,7 @@ class Recipe:
 
     steps: int
     batch: int
-    rate: float = 3e-3
+    rate: float = 2e-3
     design: dict[str, Any] = field(default_factory=lambda: {"kind": "gated"})
     muon: bool = True
 
