@@ -76,7 +76,7 @@ def test_evaluate_writes_its_scores_and_skips_a_bad_file(study, capsys):
     assert run("evaluate", "stripes", study, "-o", study) == 1
     printed = capsys.readouterr()
     assert "vessel density" in printed.out
-    assert printed.err.startswith("empty: FAILED")
+    assert printed.err.startswith("left out empty: ")
     with (study / "evaluation.csv").open(newline="") as file:
         ours = [row for row in csv.DictReader(file) if row["method"] == "repair"]
     assert float(ours[0]["psnr"]) > float(ours[-1]["psnr"])

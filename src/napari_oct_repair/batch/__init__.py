@@ -5,6 +5,7 @@ from .folder import REPORT, SUMMARY
 from .review import Review, open_review, save_repair
 from .rows import Item, Outcome, Row
 from .runner import run_batch
+from .usable import read_usable
 
 __all__ = [
     "REPORT",
@@ -15,6 +16,7 @@ __all__ = [
     "Review",
     "Row",
     "open_review",
+    "read_usable",
     "run_batch",
     "save_repair",
 ]

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import signal
 import time
 import uuid
 from collections.abc import Iterator
@@ -70,7 +71,15 @@ def _connect(workers: int, scheduler: str | None) -> Iterator[Client]:
                 security=True,  # Without TLS, anyone logged in to this machine could have the workers run code.
             )
             stack.enter_context(cluster)
-        yield stack.enter_context(Client(scheduler or cluster, set_as_default=False))
+        client = stack.enter_context(Client(scheduler or cluster, set_as_default=False))
+        if scheduler is None:
+            client.run(_ignore_interrupts)
+        yield client
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches local workers too, but it is for the process that started them to stop them in order."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _outcome(future: Future, item: Item) -> Outcome:

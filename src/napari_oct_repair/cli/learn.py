@@ -107,17 +107,12 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     return 1 if failures else 0
 
 
-def _read_inputs(arguments: argparse.Namespace, settings: Settings) -> tuple[list[Any], int]:
-    """The images that can be used, and how many cannot."""
-    from ..arrays import as_stack
-    from ..batch.discovery import discover
-    from ..batch.job import projected
+def _read_inputs(arguments: argparse.Namespace, settings: Settings) -> tuple[list[Any], list[str]]:
+    """The images that can be used, and why the others cannot."""
+    from ..batch import read_usable
 
-    images, items = [], discover(arguments.inputs, stack=arguments.stack)
-    for item in items:
-        try:
-            as_stack(image := projected(item.open(), settings).data)
-            images.append(image)
-        except ValueError as error:
-            say(f"{item.name}: FAILED: {error}")
-    return images, len(items) - len(images)
+    failures: list[str] = []
+    images = read_usable(arguments.inputs, settings, stack=arguments.stack, on_failure=failures.append)
+    for failure in failures:
+        say(f"left out {failure}")
+    return images, failures
