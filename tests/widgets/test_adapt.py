@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import tifffile
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from qtpy.QtWidgets import QDialog, QLabel
 
@@ -12,14 +13,21 @@ from .driver import ADAPT, STRIPES
 
 
 def test_an_adapted_model_is_offered_only_if_better_and_then_used(napari_window, angiogram, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_TRIALS", 2)
     ui, path = napari_window, tmp_path / "mine.safetensors"
     ui.viewer.add_image(angiogram.damaged, name="scan")
     stripes, widget = ui.open(STRIPES), ui.open(ADAPT)
+    tifffile.imwrite(tmp_path / "scan.tif", angiogram.damaged)
+    (tmp_path / "empty.tif").touch()
+    widget.input.kind.setCurrentText("Files")
+    ui.answer_dialogs_with(tmp_path / "scan.tif", tmp_path / "empty.tif")
+    ui.click(widget, "Choose files…")
     widget.seconds.setValue(3600)
     ui.click(widget, "Adapt", wait=False)
     ui.qtbot.waitUntil(lambda: len(widget.curve.figure.axes[0].lines[0].get_xdata()) > 0, timeout=60_000)
     ui.click(widget, "Cancel")
     assert not widget.use_button.isEnabled()
+    assert "Left out 1 unusable, such as empty" in widget.left_out.text()
 
     # Whether seconds of training help is chance, so one real adaptation is given each verdict in turn.
     adaptation = training.adapt([angiogram.damaged], oct_repair.StripeSettings(), seconds=1)

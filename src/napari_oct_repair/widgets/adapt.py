@@ -11,8 +11,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QSpinBox
 from scipy.ndimage import median_filter
 
-from ..batch.discovery import discover
-from ..batch.job import projected
+from ..batch import read_usable
 from ..settings import Artifact
 from . import dialogs
 from .choices import InputChoice, RepairChoice
@@ -69,7 +68,7 @@ class AdaptWidget(Panel):
         self.repair = RepairChoice(self.jobs)
         self.seconds = QSpinBox(toolTip="How long to train.", minimum=1, maximum=86_400, value=120, suffix=" s")
         self.curve = LossCurve()
-        self.scores = text()
+        self.left_out, self.scores = text(), text()
         self._offer: tuple[Adaptation, Artifact] | None = None
 
         start = self.action("Adapt", "Train on the clear lines of these images. No labels are needed.", self.adapt)
@@ -77,7 +76,9 @@ class AdaptWidget(Panel):
         self.use_button.setEnabled(False)
         self.disable_while_busy(start)
         budget = labelled({"Time budget": self.seconds})
-        self.lay_out(self.input, self.repair, budget, row(start, self.use_button), self.scores, grow=self.curve)
+        self.lay_out(
+            self.input, self.repair, budget, row(start, self.use_button), self.scores, self.left_out, grow=self.curve
+        )
 
     def adapt(self) -> None:
         inputs, stack = self.input.inputs(), self.input.is_stack
@@ -85,6 +86,8 @@ class AdaptWidget(Panel):
         self._offer = None
         self.use_button.setEnabled(False)
         self.scores.clear()
+        self.left_out.clear()
+        unusable: list[str] = []
         self.curve.restart(seconds)
 
         def work(job: Job) -> "Adaptation":
@@ -94,7 +97,11 @@ class AdaptWidget(Panel):
                 job.progress(seconds_used, seconds)
                 job.post(lambda: self.curve.add(seconds_used, loss))
 
-            images = [projected(item.open(), settings).data for item in discover(inputs, stack=stack)]
+            def leave_out(cause: str) -> None:
+                unusable.append(cause)
+                job.post(lambda: self.left_out.setText(f"Left out {len(unusable)} unusable, such as {cause}"))
+
+            images = read_usable(inputs, settings, stack=stack, on_failure=leave_out)
             return adapt(images, settings, seconds=seconds, on_step=on_step)
 
         self.jobs.start("Adapting", work, lambda adaptation: self._show(adaptation, settings.artifact))
