@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 STRIDE = 8  # of the coarsest level
+_CELL = 12  # half-resolution pixels of a line that are pooled together
 
 
 class GatedConv(nn.Conv2d):
@@ -37,15 +38,35 @@ class _Level(nn.ModuleList):
         return features
 
 
+class _LineSummary(nn.Module):
+    """Pools long stretches of each line, and scales and shifts the line's features by what it finds.
+
+    An artifact is much the same all along its line, so its strength is best measured over many pixels.
+    """
+
+    def __init__(self, width: int, inner: int) -> None:
+        super().__init__()
+        self.gather = nn.Conv2d(width, inner, 1)
+        self.blocks = _Level(inner, [1, 2, 1])
+        self.spread = nn.Conv2d(inner, 2 * width, 1)
+
+    def forward(self, skip: Tensor, features: Tensor) -> Tensor:
+        pooled = F.adaptive_avg_pool2d(skip, (skip.shape[2], max(skip.shape[3] // _CELL, 1)))
+        found = F.interpolate(self.spread(self.blocks(self.gather(pooled))), skip.shape[2:], mode="bilinear")
+        scale, shift = found.chunk(2, 1)
+        return torch.addcmul(features + shift, features, scale)
+
+
 class GatedUNet(nn.Module):
     """Works at 1/2, 1/4 and 1/8 resolution, and sees furthest along the last axis, where the lines run.
 
     Args:
         widths: Channels at each level.
         depth: Residual blocks on each side of the two finer levels.
+        summary: Channels of the branch that pools along the lines; 0 for none.
     """
 
-    def __init__(self, inputs: int, outputs: int, widths: Sequence[int], depth: int) -> None:
+    def __init__(self, inputs: int, outputs: int, widths: Sequence[int], depth: int, summary: int = 0) -> None:
         super().__init__()
         stretches = [[1] * depth, [1] * depth, [1, 2, 4, 1]]
         self.halve = nn.ModuleList(
@@ -54,6 +75,7 @@ class GatedUNet(nn.Module):
         self.encode = nn.ModuleList(_Level(*level) for level in zip(widths, stretches, strict=True))
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.decode = nn.ModuleList(_Level(width, [1] * max(depth, 1)) for width in widths[:-1])
+        self.summary = _LineSummary(widths[0], summary) if summary else None
         self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
@@ -69,5 +91,8 @@ class GatedUNet(nn.Module):
             features = encode(halve(features))
             skips.append(features)
         for level in (1, 0):
-            features = self.decode[level](skips[level] + F.interpolate(self.narrow[level](features), scale_factor=2))
+            features = skips[level] + F.interpolate(self.narrow[level](features), scale_factor=2)
+            if level == 0 and self.summary:
+                features = self.summary(skips[0], features)
+            features = self.decode[level](features)
         return F.pixel_shuffle(self.head(features).float().contiguous(), 2)[..., :rows, :columns].unbind(1)

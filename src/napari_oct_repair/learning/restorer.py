@@ -8,22 +8,27 @@ from torch import Tensor, nn
 
 from .bands import map_bands
 from .filters import levels, masked_mean
+from .layers import across_layers
 from .network import GatedUNet
 
-_LEAST_ERROR = 0.05  # of a band's span; below it, training has nothing to gain
+_LEAST_ERROR = 0.08  # of a band's span; below it, training has nothing to gain
 _LEAST_SPAN = 0.02  # of the range; a band with an even context has no scale to learn in
 
 
 class Restorer(nn.Module):
-    """Predicts a gain, an offset and an expected error for each damaged pixel.
+    """Predicts a small filter, an offset and an expected error for each damaged pixel.
 
-    The gain carries the pixel's own signal and speckle through; where none is left, the offset inpaints.
+    The filter carries the pixel's own signal and speckle through; where none is left, the offset inpaints.
     Each band is scaled by its own clear pixels, so the images' units do not matter.
+
+    Args:
+        layered: Whether the tissue lies in layers across the lines, so that interpolating along them is a help.
     """
 
-    def __init__(self, widths: Sequence[int] = (24, 40, 48), depth: int = 1) -> None:
+    def __init__(self, widths: Sequence[int], depth: int, summary: int = 0, layered: bool = False) -> None:
         super().__init__()
-        self.net = GatedUNet(4, 3, widths, depth)
+        self.layered = layered
+        self.net = GatedUNet(4 + layered, 6 + layered, widths, depth, summary)
 
     def forward(self, bands: Tensor, defects: Tensor) -> tuple[Tensor, Tensor]:
         """The restored bands and their expected absolute error. Both mean something only under `defects`."""
@@ -31,8 +36,15 @@ class Restorer(nn.Module):
         known, defects = valid & ~defects, valid & defects
         dark, span = levels(bands, known)
         scaled = ((bands - dark) / span).nan_to_num().clamp(-6, 12)
-        gain, offset, error = self.net(scaled * known, scaled * defects, known, defects)
-        return dark + span * (scaled * (1 + gain) + offset), span * F.softplus(error - 1)
+        planes, terms, start = [scaled * known, scaled * defects, known, defects], _local_terms(scaled), scaled
+        if self.layered:
+            guide = across_layers(scaled, known, defects)
+            planes, terms, start = [*planes, guide * defects], [*terms, guide], (scaled + guide) / 2
+        error, offset, *weights = self.net(*planes)
+        restored = start + offset
+        for weight, term in zip(weights, terms, strict=True):
+            restored = torch.addcmul(restored, weight, term)
+        return dark + span * restored, span * F.softplus(error - 1)
 
     def restore(self, chunk: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The whole restored chunk, and its expected error."""
@@ -50,3 +62,10 @@ class Restorer(nn.Module):
         squared = masked_mean(residual.square(), scored) + _LEAST_ERROR**2
         misfit = masked_mean((error / span - residual.detach().abs()).square(), scored)
         return (squared.log() + 0.15 * (misfit / squared.detach()).log1p()).mean()
+
+
+def _local_terms(bands: Tensor) -> list[Tensor]:
+    """What a pixel's filter weighs: terms that brighten it, shift it along its line, and sharpen or smooth it."""
+    padded = F.pad(bands, (1, 1, 1, 1), "replicate")
+    left, right, twice = padded[:, 1:-1, :-2], padded[:, 1:-1, 2:], 2 * bands
+    return [twice, right - left, twice - left - right, twice - padded[:, :-2, 1:-1] - padded[:, 2:, 1:-1]]

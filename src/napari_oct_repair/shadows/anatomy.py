@@ -25,7 +25,7 @@ class Reading(NamedTuple):
 class Anatomy(nn.Module):
     """Works on scans shrunk by `shrink`."""
 
-    def __init__(self, widths: Sequence[int] = (24, 40, 48), depth: int = 1) -> None:
+    def __init__(self, widths: Sequence[int], depth: int) -> None:
         super().__init__()
         self.net = GatedUNet(2, 3, widths, depth)
 

@@ -19,7 +19,7 @@ def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) 
     start = start + draw.chance(0.3) * 1.5 * draw.normal((1, clean.shape[2]))
 
     # Masks are drawn tight, too wide, or a little too narrow.
-    shadow_width = (width + 1 - draw.chance(0.55) * draw.uniform(-2, 2 + 0.4 * width)).clamp(min=2)
+    shadow_width = (width + 1 - draw.chance(0.5) * draw.uniform(-2, 2 + 0.4 * width)).clamp(min=2)
     slant = draw.chance(0.15) * draw.uniform(-0.04, 0.04) * (row - membrane.mean(2, keepdim=True))
     across = (column - middle - slant.clamp(-2, 2)) / (shadow_width / 2)
     taper = draw.log_uniform(0.2, 2.5)
@@ -29,7 +29,7 @@ def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) 
     opacity = torch.where(draw.chance(0.2), 1 - (1 - first) * (1 - second * draw.uniform(0.3, 1)), opacity)
     damaged = shade(clean, opacity * draw.uniform(0.08, 0.98) * ~draw.chance(0.1), start, draw)
 
-    is_erased = draw.chance(0.22)
+    is_erased = draw.chance(0.25)
     is_whole_line = torch.where(is_erased, draw.chance(0.75), draw.chance(0.2))
     below = row > start + draw.chance(0.4) * draw.uniform(-10, 4)
     mask = ((column - middle).abs() < width / 2) & (below | is_whole_line)
@@ -51,17 +51,18 @@ def shade(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw) -> Tensor:
     below = (row - start).clamp(min=0)
     onset = (below / draw.log_uniform(2, 35)).clamp(max=1)
     # Scattered light refills a shadow with depth, unevenly. Real ones lose about half their strength at the epithelium.
+    is_uneven = draw.chance(0.35)
     step = ((below - draw.uniform(15, 70)) / draw.uniform(2, 10)).sigmoid()
-    refill = (-below / draw.log_uniform(100, 2000)).exp() * (1 - draw.chance(0.5) * draw.uniform(0.15, 0.65) * step)
-    uneven = 1 + draw.chance(0.6) * draw.uniform(0, 0.22) * draw.swell((shape[0], 1), (18, 1))
+    refill = (-below / draw.log_uniform(100, 2000)).exp() * (1 - is_uneven * draw.uniform(0.1, 0.65) * step)
+    uneven = 1 + is_uneven * draw.uniform(0, 0.18) * draw.swell((shape[0], 1), (18, 1))
     loss = (opacity * onset * refill * uneven).clamp(0, 1)
 
     # A linear or root display scales the signal. A logarithmic one subtracts, down to the noise floor.
     signal = clean - floor
     scaled = signal * (1 - loss)
     subtracted = (signal - loss * span * draw.uniform(0.6, 1.4)).maximum(signal.clamp(max=0) + 0.15 * scaled)
-    dimmed = torch.lerp(scaled, subtracted, draw.uniform(-0.9, 1.2).clamp(0, 1))
-    return floor + dimmed + loss * span * draw.uniform(0, 0.13) * draw.grain(shape, 0.9)
+    dimmed = torch.lerp(scaled, subtracted, draw.uniform(-1.5, 1.2).clamp(0, 1))
+    return floor + dimmed + loss * span * draw.uniform(0, 0.11) * draw.grain(shape, 0.9)
 
 
 def add_exudates(scans: Tensor, surface: Tensor, membrane: Tensor, extent: Tensor, draw: Draw) -> Tensor:

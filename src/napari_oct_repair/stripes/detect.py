@@ -23,7 +23,7 @@ class StripeDetector(nn.Module):
     happens to run along the row, and say too little for the network to recognise its simulator.
     """
 
-    def __init__(self, widths: Sequence[int] = (24, 24, 32), depth: int = 1) -> None:
+    def __init__(self, widths: Sequence[int], depth: int) -> None:
         super().__init__()
         self.net = GatedUNet(5, 1, widths, depth)
 

@@ -31,7 +31,7 @@ class Segmenter(nn.Module):
 
     least_height, crop_length = 0, 128
 
-    def __init__(self, widths: Sequence[int] = (16, 16, 16), depth: int = 0) -> None:
+    def __init__(self, widths: Sequence[int], depth: int) -> None:
         super().__init__()
         self.net = GatedUNet(5, 1, widths, depth)
 

@@ -35,10 +35,10 @@ def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw) -> Tensor:
     whole = fill_missing(clean)
     kind = draw.uniform()
     blink = whole * draw.chance(0.5) * draw.uniform(0, 0.8) + draw.uniform(0, 0.03) * draw.normal(_shape(clean))
-    stripe = torch.where(kind < 0.12, adbma(whole, draw), torch.where(kind < 0.19, blink, bulk_motion(whole, draw)))
+    stripe = torch.where(kind < 0.1, adbma(whole, draw), torch.where(kind < 0.16, blink, bulk_motion(whole, draw)))
     # Real stripes fade over a row or two, and so leak beyond the rows that anyone marks.
     near = neighbourhoods(rows.float(), 1, 1).mean(-1)
-    weight = torch.lerp(rows.float(), near, draw.chance(0.25) * draw.uniform(0, 0.9)) * part
+    weight = torch.lerp(rows.float(), near, draw.chance(0.2) * draw.uniform(0, 0.9)) * part
     return torch.lerp(clean, stripe.clamp(0, 1), weight)
 
 
@@ -49,15 +49,15 @@ def bulk_motion(clean: Tensor, draw: Draw) -> Tensor:
     dark, span = levels(clean, ~clean.isnan())
 
     smeared = soften(clean, draw.uniform(0.2, 1.3), draw.log_uniform(0.3, 2))
-    signal = torch.lerp(clean, smeared, draw.uniform(-0.3, 1).clamp(min=0))
-    jitter = draw.chance(0.65) * draw.log_uniform(0.15, 1.5) * draw.normal((height, 1))
-    saccade = draw.chance(0.08) * 2.5 * draw.swell((height, 1), (10, 1))
+    signal = torch.lerp(clean, smeared, draw.uniform(-0.15, 1).clamp(min=0))
+    jitter = draw.chance(0.75) * draw.log_uniform(0.15, 1.5) * draw.normal((height, 1))
+    saccade = draw.chance(0.05) * 2.5 * draw.swell((height, 1), (10, 1))
     signal = sample(signal, column + jitter + saccade, 2).clamp(min=0)
-    signal = signal * torch.where(draw.chance(0.2), draw.uniform(-0.15, 1.2).clamp(min=0), 1)
+    signal = signal * torch.where(draw.chance(0.12), draw.uniform(-0.15, 1.2).clamp(min=0), 1)
 
     # Devices add the floor in amplitude or in power, or keep the brighter of the two as a projection does.
-    power = draw.log_uniform(0.85, 6).clamp(min=1)
-    level = dark + span * draw.uniform(0.05, 1.3) * torch.where(draw.chance(0.15), 1.8, 1)
+    power = draw.uniform(0.3, 5).clamp(min=1)
+    level = dark + span * draw.uniform(0.1, 1.4) * torch.where(draw.chance(0.12), 1.8, 1)
     level = level * (1 + draw.uniform(0.02, 0.22) * draw.normal((height, 1))).clamp(min=0.3)
     level = (level**power - 0.8 * dark**power).clamp(min=0) ** (1 / power)
     drift = 1 + draw.uniform(0, 0.15) * draw.swell((1, length), (1, 70))

@@ -67,5 +67,6 @@ class Pool:
 def vary_contrast(images: Tensor, draw: Draw) -> Tensor:
     """As other devices and display settings would show them."""
     is_varied = draw.chance(0.6)
-    gamma, gain = draw.log_uniform(0.65, 1.5) ** is_varied, draw.log_uniform(0.6, 1.25) ** is_varied
-    return (images**gamma * gain + is_varied * draw.uniform(-0.04, 0.08)).clamp(0, 1)
+    gamma, gain = draw.log_uniform(0.55, 1.5) ** is_varied, draw.log_uniform(0.65, 1.25) ** is_varied
+    black = is_varied * draw.uniform(-0.1, 0.14)
+    return (((images - black) / (1 - black)).clamp(min=0) ** gamma * gain).clamp(0, 1)

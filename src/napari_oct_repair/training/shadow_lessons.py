@@ -16,9 +16,8 @@ from ..shadows.simulate import plant_lesions, shadowed_band
 from ..shadows.wedges import without_wedges
 from .pool import Pool, Source
 
-_HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 104)
-_DEPTH = 224
-_SMALL_SHAPE = (192, 256)
+_HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104)
+_DEPTH = 192
 
 
 def prepare(images: Sequence[Tensor], model: Model) -> list[Source]:
@@ -41,7 +40,7 @@ def broaden(sources: Sequence[Source], draw: Draw) -> list[Source]:
         assert source.lines is not None
         noisy = source.image + one.uniform(0.02, 0.1)[0] * one.grain(source.image.shape, 0.7)[0]  # type: ignore[arg-type]
         added.append(replace(source, image=noisy.clamp(0, 1), weight=0.15 * source.weight))
-        added.append(Source(source.image[:, ::2], source.centres[:, ::2], 0.25 * source.weight, source.lines[:, ::2]))
+        added.append(Source(source.image[:, ::2], source.centres[:, ::2], 0.45 * source.weight, source.lines[:, ::2]))
     count, total = min(len(sources), 100), sum(source.weight for source in sources)
     many = Draw(count, draw.generator.initial_seed(), draw.device)
     eyes = eye_phantom((320, 512), many.uniform(55, 130), many, disease=0.6, vessels=many.uniform(0, 0, (1, 512)))

@@ -15,7 +15,7 @@ from ..stripes.phantom import angiogram_phantom
 from ..stripes.simulate import striped_band
 from .pool import Pool, Source
 
-_HEIGHTS = (16, 24, 32, 16, 24, 40, 24, 32, 48, 56, 24, 32, 96)
+_HEIGHTS = (16, 24, 32, 16, 24, 40, 24, 32, 48, 56, 24, 32, 16, 40, 24, 48, 96)
 
 
 def prepare(images: Sequence[Tensor], model: Model) -> list[Source]:
@@ -55,7 +55,7 @@ def lesson(part: str, model: Model, sources: Sequence[Source], draw: Draw) -> Ca
         return model.detector.loss(pool.crops((128, (256, 320, 304, 512)[step % 4]), draw)[0], draw)
 
     def restorer(step: int) -> Tensor:
-        clean = pool.crops((_HEIGHTS[step % len(_HEIGHTS)], 128), draw)[0]
+        clean = pool.crops((_HEIGHTS[step % len(_HEIGHTS)], 192), draw)[0]
         return model.restorer.loss(clean, *striped_band(clean, draw))
 
     def segmenter(step: int) -> Tensor:

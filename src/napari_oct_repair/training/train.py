@@ -32,20 +32,20 @@ class Recipe:
     muon: bool = True
 
 
-def _gated(*widths: int, depth: int = 1) -> dict[str, Any]:
-    return {"kind": "gated", "widths": widths, "depth": depth}
+def _gated(*widths: int, depth: int = 1, **more: Any) -> dict[str, Any]:
+    return {"kind": "gated", "widths": widths, "depth": depth, **more}
 
 
 PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
     "shipped": {
         "stripes": {
             "detector": Recipe(4000, 64, design=_gated(16, 32, 32)),
-            "restorer": Recipe(20000, 256, design=_gated(32, 48, 48)),
+            "restorer": Recipe(20000, 256, design=_gated(32, 48, 48, summary=48)),
             "segmenter": Recipe(6000, 128, design=_gated(16, 16, 16, depth=0)),
         },
         "shadows": {
             "anatomy": Recipe(8000, 32, design=_gated(16, 32, 48)),
-            "restorer": Recipe(20000, 128, design=_gated(32, 48, 48)),
+            "restorer": Recipe(20000, 128, design=_gated(32, 48, 48, summary=48, layered=True)),
             "inpainter": Recipe(3000, 64, design={"kind": "paper", "width": 32, "blocks": 6}),
         },
     },
