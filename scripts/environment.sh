@@ -22,6 +22,7 @@ install_system_packages() {
 
 # install_project EXTRAS: installs this clone into .venv, and activates that.
 install_project() {
+    python3 -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "python3 must be 3.11 or later.")'
     [[ -d .venv ]] || python3 -m venv .venv
     source .venv/*/activate # bin, or Scripts on Windows
     echo "Installing into .venv. The first time takes a few minutes."

@@ -1,5 +1,6 @@
 import numpy as np
 import tifffile
+from napari.layers import Layer
 
 import napari_oct_repair as oct_repair
 from napari_oct_repair.api import warm_up
@@ -129,6 +130,11 @@ def test_vessel_settings_reach_the_result(napari_window, angiogram):
     ui.settle()
     clear = ~expected.defects
     np.testing.assert_array_equal(ui.layers["scan vessels"].data[clear], own.data[clear])
+
+    duplicate = Layer.create(*ui.layers["scan vessels"].as_layer_data_tuple())
+    duplicate.name = "copy"
+    ui.viewer.add_layer(duplicate)
+    assert [widget.vessels.itemText(i) for i in range(widget.vessels.count())] == ["compute it", "scan", "mine", "copy"]
 
     widget.vessels.layer = ui.viewer.add_labels(np.ones((20, 30), int))
     ui.settle()

@@ -8,7 +8,7 @@ from napari.layers import Labels
 from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from .source import Source
+from .source import Source, own
 
 if TYPE_CHECKING:
     from ..repair import Repair
@@ -38,12 +38,9 @@ class MaskEditor(QObject):
         self._brushed: set[int] = set()  # slices that an undo can change
         self._catch_up = QTimer(self, singleShot=True, interval=0, timeout=self._detect_some)
 
-        self.layer = Labels(
-            source.unfold(np.zeros(source.stack.shape, np.uint8)),
-            colormap=DirectLabelColormap(color_dict={None: "#ff5a36", 0: "transparent"}),
-            opacity=0.4,
-            **source.derived("defects"),
-        )
+        blank = source.unfold(np.zeros(source.stack.shape, np.uint8))
+        red = DirectLabelColormap(color_dict={None: "#ff5a36", 0: "transparent"})
+        self.layer = own(Labels(blank, colormap=red, opacity=0.4, **source.derived("defects")))
         self.layer.brush_size = 3
         self.layer.events.paint.connect(self._on_paint)
         self.layer.events.set_data.connect(self._on_redraw)  # undo and redo emit nothing else

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from napari.components import LayerList
@@ -11,7 +11,7 @@ from napari.utils import Colormap
 
 from ..arrays import Stack
 from ..progress import Progress
-from .source import Source
+from .source import Source, own
 
 if TYPE_CHECKING:
     from ..repair import Repair
@@ -40,8 +40,8 @@ class Request:
             result = self.repair.repair(self.span, self.mask, vessels, progress)
             arrays = {name: getattr(result, name) for name in self.names}
             return Answer(self, {name: array for name, array in arrays.items() if array is not None})
-        own = None if vessels is None else vessels[0]
-        region, band = self.repair.preview(self.span.start, self.mask[0], self.changed, own)
+        plane = None if vessels is None else vessels[0]
+        region, band = self.repair.preview(self.span.start, self.mask[0], self.changed, plane)
         return Answer(self, {name: band[name][None] for name in self.names if name in band}, region)
 
 
@@ -102,10 +102,8 @@ class Outputs:
         if name in self.layers:
             self.layers[name].data = data
             return
-        style: dict[str, Any] = {"colormap": HEAT} if name == "uncertainty" else {}
-        self.layers[name] = Image(
-            data, rgb=False, visible=False, contrast_limits=(0, 1), **style, **self._source.derived(name)
-        )
+        keywords = self._source.derived(name) | ({"colormap": HEAT} if name == "uncertainty" else {})
+        self.layers[name] = own(Image(data, rgb=False, visible=False, contrast_limits=(0, 1), **keywords))
         self.follow_source()
 
     def _fit_uncertainty(self, largest: float) -> None:

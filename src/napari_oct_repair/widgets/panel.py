@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QComboBox, QFrame, QPushButton, QScrollArea, QVBoxLay
 
 from .controls import button, column
 from .jobs import JobPanel
-from .source import DERIVED
+from .source import is_users
 
 
 class Panel(QWidget):
@@ -67,7 +67,7 @@ class Panel(QWidget):
 
 
 def is_users_image(layer: Layer) -> bool:
-    return isinstance(layer, Image) and DERIVED not in layer.metadata
+    return isinstance(layer, Image) and is_users(layer)
 
 
 class LayerChoice(QComboBox):

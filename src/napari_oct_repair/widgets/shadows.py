@@ -10,6 +10,7 @@ from .jobs import Job
 from .outputs import Answer
 from .repair import RepairWidget
 from .session import ShadowSession
+from .source import own
 
 
 class ShadowWidget(RepairWidget):
@@ -60,7 +61,7 @@ def _draw(session: ShadowSession, views: dict[str, np.ndarray]) -> None:
             keywords = source.derived(f"en face, {when}", (*range(len(source.leading_shape)), -1))
             if spacing_of(source.layer)[-3] is None:  # a few dozen slices would be a thin strip, so show a square
                 keywords["scale"][-2] = keywords["scale"][-1] * data.shape[-1] / data.shape[-2]
-            session.en_face[when] = Image(data, rgb=False, visible=False, **keywords)
+            session.en_face[when] = own(Image(data, rgb=False, visible=False, **keywords))
         session.en_face[when].data = data
     low, high = np.nanpercentile(views["before"], (0.5, 99.5))
     for layer in session.en_face.values():

@@ -10,7 +10,7 @@ from napari import Viewer
 from napari.layers import Image, Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from .source import DERIVED, placement
+from .source import own, placement
 
 CAPTION = {"visible": True, "position": "top_left", "color": "white", "box_color": "black"}
 CAMERA = ("center", "zoom")
@@ -153,7 +153,7 @@ class SideBySide(QObject):
             layers.remove(self._spacers.pop())
         while len(self._spacers) < count:
             place = placement(self._cells[0][0], axes=(-2, -1))
-            spacer = Image(np.zeros((1, 1)), name="(spacer)", visible=False, metadata={DERIVED: True}, **place)
+            spacer = own(Image(np.zeros((1, 1)), name="(spacer)", visible=False, **place))
             self._spacers.append(self._viewer.add_layer(spacer))
         layers.selection = {layer for layer in selected if layer in layers}
 

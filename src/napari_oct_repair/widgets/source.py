@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from napari import Viewer
@@ -12,7 +13,17 @@ from ..arrays import as_stack
 from ..files import Scan, as_scan
 from ..plugin.calibration import SCAN, spacing_of
 
-DERIVED = "oct_repair_derived"  # the metadata key that marks our own layers
+_own_layers: WeakSet[Layer] = WeakSet()
+
+
+def own(layer: Layer) -> Layer:
+    """Mark a layer that the widgets write to, so that it is not offered as an input. A duplicate of it is."""
+    _own_layers.add(layer)
+    return layer
+
+
+def is_users(layer: Layer) -> bool:
+    return layer not in _own_layers
 
 
 def scan_of(layer: Layer) -> Scan:
@@ -58,7 +69,7 @@ class Source:
 
     def derived(self, role: str, axes: Sequence[int] | None = None) -> dict[str, Any]:
         """The keywords for a layer made from this one."""
-        return {"name": f"{self.layer.name} {role}", "metadata": {DERIVED: True}, **placement(self.layer, axes)}
+        return {"name": f"{self.layer.name} {role}", **placement(self.layer, axes)}
 
     def is_like(self, other: "Source") -> bool:
         """Whether a mask made for one fits the other."""
@@ -79,4 +90,4 @@ class Source:
             earlier.reset_contrast_limits()
             return Source(earlier)
         kept = [other for other in (-3, -2, -1) if other != axis - 3]
-        return Source(Image(image, rgb=False, **self.derived("projection", kept)))
+        return Source(own(Image(image, rgb=False, **self.derived("projection", kept))))

@@ -8,7 +8,7 @@ from napari.layers import Image, Labels, Layer
 from .controls import labelled
 from .panel import LayerChoice
 from .repair import RepairWidget
-from .source import DERIVED
+from .source import is_users
 
 
 class StripeWidget(RepairWidget):
@@ -32,4 +32,4 @@ class StripeWidget(RepairWidget):
 
 
 def _may_be_a_mask(layer: Layer) -> bool:
-    return isinstance(layer, Image | Labels) and DERIVED not in layer.metadata
+    return isinstance(layer, Image | Labels) and is_users(layer)
