@@ -48,7 +48,7 @@ def shadowed_bscan(seed: int = 0, shape: tuple[int, int] = (256, 384)) -> Exampl
 
 def angiogram() -> tuple[np.ndarray, tuple[float, ...]]:
     """The sample angiogram, and its spacing in micrometres."""
-    return striped_angiogram(3, (448, 448)).damaged, (6.7, 6.7)
+    return striped_angiogram(1, (448, 448)).damaged, (6.7, 6.7)
 
 
 def bscan_volume() -> tuple[np.ndarray, tuple[float, ...]]:
@@ -58,7 +58,7 @@ def bscan_volume() -> tuple[np.ndarray, tuple[float, ...]]:
     opacity = ndimage.gaussian_filter(0.65 * np.sqrt(diameters / 11) * (diameters > 3), 1)[::stride, None]
     pit = (-torch.linspace(-4, 4, count).square()).exp()[:, None, None]
     examples = _bscans(shape, _OneEye(count, 5), torch.tensor(opacity, dtype=torch.float32), pit)
-    return np.stack([example.damaged for example in examples]), (72.0, 3.9, 12.0)
+    return np.stack([example.damaged for example in examples]), (48.0, 3.9, 8.0)
 
 
 class _OneEye(Draw):

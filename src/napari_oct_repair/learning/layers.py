@@ -23,8 +23,7 @@ def across_layers(bands: Tensor, known: Tensor, defects: Tensor) -> Tensor:
     line = torch.arange(height, device=bands.device)
     weights = (((line[:, None] - line).abs() < _FLANK) & is_clear[:, None]).float()
     weights = weights / weights.sum(2, keepdim=True).clamp(min=1)
-    with torch.autocast(bands.device.type, enabled=False):
-        flanks, places = weights @ bands, weights @ line.float()
+    flanks, places = (weights @ bands).float(), (weights * line).sum(2)
     left, right = (flanks.gather(1, side[..., None].expand_as(bands)) for side in (before, after))
     behind, ahead = line - places.gather(1, before), places.gather(1, after) - line
 
@@ -43,6 +42,6 @@ def _slope(left: Tensor, right: Tensor, gap: Tensor) -> Tensor:
     # Differences have no edge where the lines end, and this filter sums them back up to the scale of a layer.
     passed = (-(frequency / 0.15).square()).exp() / (frequency.square() + 0.01**2)
     first, second = (torch.fft.rfft(F.pad(side.diff(), (0, 1)), size) for side in (left, right))
-    match = torch.fft.irfft(first.conj() * second * passed, fine * size)
+    match = torch.fft.irfft(first.conj_physical() * second * passed, fine * size)
     slopes = torch.fft.fftfreq(fine * size, 1 / size, device=left.device) / gap
     return slopes.gather(2, match.masked_fill(slopes.abs() > _STEEPEST, -torch.inf).argmax(2, keepdim=True))

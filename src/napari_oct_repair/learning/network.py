@@ -51,9 +51,9 @@ class _LineSummary(nn.Module):
         self.spread = nn.Conv2d(inner, 2 * width, 1)
 
     def forward(self, skip: Tensor, features: Tensor) -> Tensor:
-        pooled = F.adaptive_avg_pool2d(skip, (skip.shape[2], max(skip.shape[3] // _CELL, 1)))
-        found = F.interpolate(self.spread(self.blocks(self.gather(pooled))), skip.shape[2:], mode="bilinear")
-        scale, shift = found.chunk(2, 1)
+        pooled = F.avg_pool2d(skip, (1, _CELL), ceil_mode=True)
+        found = F.interpolate(self.spread(self.blocks(self.gather(pooled))), scale_factor=(1, _CELL), mode="bilinear")
+        scale, shift = found[..., : skip.shape[3]].chunk(2, 1)
         return torch.addcmul(features + shift, features, scale)
 
 

@@ -62,8 +62,10 @@ class ShadowRepair(Repair):
     @torch.no_grad()
     def survey(self, progress: Progress = silent) -> Survey:
         if self._survey is None:
-            chunks = [survey_scans(scans, self.model.anatomy) for _, _, scans in self._chunks(slice(None), progress)]
-            whole = Survey(*map(np.concatenate, zip(*chunks, strict=True)))
+            whole = Survey(*np.empty((len(Survey._fields), self.stack.shape[0], self.stack.shape[2]), np.float32))
+            for part, _, scans in self._chunks(slice(None), progress):
+                for field, found in zip(whole, survey_scans(scans, self.model.anatomy), strict=True):
+                    field[part] = found
             self._survey = whole._replace(membrane=steady(torch.from_numpy(whole.membrane)).numpy())
         return self._survey
 
@@ -96,7 +98,7 @@ class ShadowRepair(Repair):
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
         survey = Survey(*(field[span] for field in self.survey()))
         start = np.nan_to_num(survey.surface + survey.onset * (self.membrane[span] - survey.surface))
-        first = torch.from_numpy(np.maximum(np.ceil(start).astype(np.int32), survey.first)).to(flags.device)
+        first = torch.from_numpy(np.maximum(np.ceil(start), survey.first)).to(flags.device)
         return between(first, torch.from_numpy(survey.stop).to(flags.device) * flags, self.stack.shape[1])
 
     def _restore(

@@ -67,7 +67,7 @@ def eye_phantom(
     eye.lay_out(pit)
     scan = eye.paint()
     scan, clearance = eye.add_lesions(scan)
-    opacity = (eye.vessel_opacity() if vessels is None else vessels) * (eye.fovea < 0.4) * (eye.disc < 0.1)
+    opacity = (eye.vessel_opacity() if vessels is None else vessels) * (eye.fovea < 0.15) * (eye.disc < 0.1)
     opacity = opacity * (eye.oedema < 1.5)
     scan, start = eye.add_vessels(scan, opacity)
     clean = eye.image(scan * clearance)

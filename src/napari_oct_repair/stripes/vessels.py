@@ -45,7 +45,7 @@ def estimate_thresholds(images: Tensor) -> Tensor:
     """A vessel threshold for each image. Stripes hardly move the percentiles that it rests on."""
     step = math.ceil(math.sqrt(images[0].numel() / 8192))
     samples = images[:, ::step, ::step].flatten(1)
-    median, top, greatest = samples.nanquantile(samples.new_tensor([0.5, 0.99, 1]), dim=1)
+    median, top, greatest = samples.nanquantile(torch.tensor([0.5, 0.99, 1]).to(images.device), dim=1)
     return _THRESHOLD_SHARE * (torch.where(top > median, top, greatest) - median)
 
 
