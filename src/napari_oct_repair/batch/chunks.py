@@ -1,9 +1,9 @@
 """Repairing a stack a few slices at a time, fewer if the device runs out of memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..results import Result, StripeResult
 
 if TYPE_CHECKING:
     from ..repair import Repair
+    from ..stripes.correct import StripeRepair
 
 T = TypeVar("T")
 
@@ -47,14 +48,11 @@ def shrinking(repair: "Repair", work: Callable[[], T]) -> T:
 
 
 def _next_chunk(repair: "Repair", start: int, mask: Any, vessels: Any) -> Chunk:
-    from ..api import vessel_mask
-
     span = slice(start, min(start + repair.chunk_size, repair.stack.shape[0]))
     before = np.asarray(repair.stack[span])
     vessels = None if vessels is None else vessels[span] != 0
     result = repair.repair(span, None if mask is None else mask[span], vessels)
     if isinstance(result, StripeResult) and vessels is None:
-        same = replace(repair.settings, threshold=result.threshold, projection="none")  # type: ignore[call-arg]
-        vessels = vessel_mask(before, **asdict(same)) if result.defects.any() else result.vessels
+        vessels = cast("StripeRepair", repair).vessel_mask(span) if result.defects.any() else result.vessels
     outputs = {kind: array for kind in TIFF_ENDINGS if (array := getattr(result, kind, None)) is not None}
     return Chunk(before, vessels, result, outputs)
