@@ -113,7 +113,7 @@ class Repair(ABC):
             yield part, pixels, upload(pixels, self.device)
             progress(part.stop - first, stop - first)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _run(self, span: slice, mask: Any, vessels: Any, progress: Progress, region: Region = _WHOLE) -> Arrays:
         first, stop, _ = span.indices(self.stack.shape[0])
         shape, inside = (stop - first, *self.stack.shape[1:]), (slice(None), *region)
@@ -136,14 +136,16 @@ class Repair(ABC):
                 marked = torch.from_numpy(mask[here]).to(self.device)
             missing = images.isnan()
             defects = marked & ~missing & (greatest > least)
-            unrepaired = (defects | missing).flatten(1).all(1) & defects.flatten(1).any(1)
+            unrepaired = (defects | missing).flatten(1).all(1) & (greatest > least).flatten()
             active = defects & ~unrepaired[:, None, None]
             given = None if vessels is None else torch.from_numpy(vessels[here]).to(self.device)
             results = self._restore(part, region, images, active, given)
 
             # Only repaired pixels travel back, so the others never pass through float32.
             places = active.flatten().nonzero()[:, 0]
-            indices, values = download(places), results["restored"].clamp(least, greatest).flatten()[places]
+            indices, values = download(places), results["restored"].flatten()[places]
+            owner = places // images[0].numel()
+            values = values.clamp(least.flatten()[owner], greatest.flatten()[owner])
             out["restored"][here] = pixels[inside]
             out["restored"][here].reshape(-1)[indices] = cast(download(values), pixels.dtype)
             out["unrepaired"][here] = download(unrepaired)

@@ -35,14 +35,15 @@ def band_extents(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Bands:
-    """Bands of one height, from any slices of a chunk. Every field is (bands, height)."""
+    """A batch of bands from any slices of a chunk. Every field is (bands, height)."""
 
     slices: Tensor
     lines: Tensor
-    outside: Tensor  # lines beyond the image's edge
+    outside: Tensor  # lines beyond the image's edge or the band's end
+    present: Tensor | None  # lines within the band's own height, if the heights differ
 
     def cut(self, chunk: Tensor) -> Tensor:
-        """(bands, height, columns), with NaN or False beyond the edge."""
+        """(bands, height, columns), with NaN or False outside."""
         blank = torch.nan if chunk.is_floating_point() else False
         return chunk[self.slices, self.lines].masked_fill_(self.outside[..., None], blank)
 
@@ -57,21 +58,28 @@ def map_bands(
     flags = download(mask.any(-1))
     slices, starts, stops = band_extents(flags)
     heights = np.maximum(-((starts - stops) // STRIDE) * STRIDE, least_height)
-    for height in np.unique(heights):
-        alike = np.flatnonzero(heights == height)
-        size = max(pixel_budget(mask.device) // 4 // (height * mask.shape[-1]), 1)
-        for batch in _batches(alike, size):
-            start, stop = starts[batch, None], stops[batch, None]
-            lines = start - (height - (stop - start)) // 2 + np.arange(height)
-            owner, inside = slices[batch, None].repeat(height, 1), lines.clip(0, flags.shape[1] - 1)
-            band, row = np.nonzero((lines == inside) & (lines >= start) & (lines < stop) & flags[owner, inside])
-            owner, inside, outside, band, row = (
-                torch.from_numpy(array).to(mask.device) for array in (owner, inside, lines != inside, band, row)
-            )
-            target = owner[band, row], inside[band, row]
-            for output, result in zip(outputs, function(Bands(owner, inside, outside)), strict=True):
-                output[target] = torch.where(mask[target], result[band, row], output[target])
+    for batch in _batches(heights, pixel_budget(mask.device) // mask.shape[-1], mixed=not least_height):
+        start, stop, height = starts[batch, None], stops[batch, None], heights[batch, None]
+        present = np.arange(height.max()) < height
+        lines = start - (height - (stop - start)) // 2 + np.arange(height.max())
+        owner, inside = slices[batch, None].repeat(height.max(), 1), lines.clip(0, flags.shape[1] - 1)
+        outside, is_even = (lines != inside) | ~present, present.all()
+        band, row = np.nonzero(~outside & (lines >= start) & (lines < stop) & flags[owner, inside])
+        owner, inside, outside, present, band, row = (
+            torch.from_numpy(array).to(mask.device) for array in (owner, inside, outside, present, band, row)
+        )
+        target = owner[band, row], inside[band, row]
+        results, under = function(Bands(owner, inside, outside, None if is_even else present)), mask[target]
+        for output, result in zip(outputs, results, strict=True):
+            output[target] = torch.where(under, result[band, row], output[target])
 
 
-def _batches(indices: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    return (indices[first : first + size] for first in range(0, len(indices), size))
+def _batches(heights: np.ndarray, budget: int, mixed: bool) -> Iterator[np.ndarray]:
+    """The bands, tallest first. Lower ones join a batch while padding them costs less than another call would."""
+    order = np.argsort(-heights, kind="stable")
+    while len(order):
+        tallest = heights[order[0]]
+        padding = np.cumsum(tallest - heights[order[: max(budget // 4 // tallest, 1)]])
+        count = np.count_nonzero(padding <= mixed * budget // 40)
+        yield order[:count]
+        order = order[count:]

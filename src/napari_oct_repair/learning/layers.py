@@ -2,6 +2,7 @@
 
 import torch
 import torch.nn.functional as F
+from scipy import fft
 from torch import Tensor
 
 from .filters import nearest_true, sample
@@ -37,7 +38,7 @@ def across_layers(bands: Tensor, known: Tensor, defects: Tensor) -> Tensor:
 
 def _slope(left: Tensor, right: Tensor, gap: Tensor) -> Tensor:
     """From the peak of the two lines' cross-correlation, found to a quarter of a pixel."""
-    size, fine = 2 * left.shape[2], 4
+    size, fine = fft.next_fast_len(left.shape[2] + 128, True), 4
     frequency = torch.fft.rfftfreq(size, device=left.device)
     # Differences have no edge where the lines end, and this filter sums them back up to the scale of a layer.
     passed = (-(frequency / 0.15).square()).exp() / (frequency.square() + 0.01**2)

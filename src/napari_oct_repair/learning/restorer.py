@@ -1,12 +1,11 @@
 """The content-aware network that restores a band of bad lines, for stripes and shadows alike."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .bands import map_bands
 from .filters import levels, masked_mean
 from .layers import across_layers
 from .network import GatedUNet
@@ -23,14 +22,15 @@ class Restorer(nn.Module):
 
     Args:
         layered: Whether the tissue lies in layers across the lines, so that interpolating along them is a help.
+        **network: The sizes of the `GatedUNet`.
     """
 
-    def __init__(self, widths: Sequence[int], depth: int, summary: int = 0, layered: bool = False) -> None:
+    def __init__(self, layered: bool = False, **network: Any) -> None:
         super().__init__()
         self.layered = layered
-        self.net = GatedUNet(4 + layered, 6 + layered, widths, depth, summary)
+        self.net = GatedUNet(4 + layered, 6 + layered, **network)
 
-    def forward(self, bands: Tensor, defects: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, bands: Tensor, defects: Tensor, present: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The restored bands and their expected absolute error. Both mean something only under `defects`."""
         valid = ~bands.isnan()
         known, defects = valid & ~defects, valid & defects
@@ -40,17 +40,11 @@ class Restorer(nn.Module):
         if self.layered:
             guide = across_layers(scaled, known, defects)
             planes, terms, start = [*planes, guide * defects], [*terms, guide], (scaled + guide) / 2
-        error, offset, *weights = self.net(*planes)
+        error, offset, *weights = self.net(*planes, present=present)
         restored = start + offset
         for weight, term in zip(weights, terms, strict=True):
             restored = torch.addcmul(restored, weight, term)
         return dark + span * restored, span * F.softplus(error - 1)
-
-    def restore(self, chunk: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The whole restored chunk, and its expected error."""
-        outputs = chunk.clone(), torch.zeros_like(chunk)
-        map_bands(lambda bands: self(bands.cut(chunk), bands.cut(mask)), mask, outputs)
-        return outputs
 
     def loss(self, clean: Tensor, damaged: Tensor, defects: Tensor) -> Tensor:
         """Minus each band's PSNR, in effect, plus the misfit of the errors that were predicted."""

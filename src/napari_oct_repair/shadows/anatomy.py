@@ -57,7 +57,7 @@ class Anatomy(nn.Module):
 
 def shrink(scans: Tensor) -> tuple[Tensor, tuple[int, int]]:
     """Scans at the size that the network knows, and the factors down and across. NaN spreads."""
-    factors = (max(round(scans.shape[1] / 450), 2), max(round(scans.shape[2] / 550), 2))
+    factors = (max(round(scans.shape[1] / 450), 2), 2 if scans.shape[2] <= 1600 else 3)
     return F.avg_pool2d(scans, factors, ceil_mode=True), factors
 
 

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from ..arrays import Stack
+from ..learning.bands import Bands, map_bands
+from ..learning.network import STRIDE
 from ..progress import Progress, silent
 from ..repair import Arrays, Region, Repair
 from ..results import ShadowResult
@@ -16,6 +18,7 @@ from ..settings import ShadowSettings
 from .detect import Survey, flag_lines, survey_scans
 from .flatten import flat_frame, flatten
 from .membrane import steady
+from .multiscale import BAND_HEIGHT
 from .wedges import between, without_wedges
 
 
@@ -59,7 +62,7 @@ class ShadowRepair(Repair):
             vars(other).pop(cached, None)
         return other
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def survey(self, progress: Progress = silent) -> Survey:
         if self._survey is None:
             whole = Survey(*np.empty((len(Survey._fields), self.stack.shape[0], self.stack.shape[2]), np.float32))
@@ -87,7 +90,7 @@ class ShadowRepair(Repair):
 
     @property
     def _reach(self) -> int:
-        return 32 if self.settings.method == "dictionary" else 12
+        return 32 if self.settings.method == "dictionary" else STRIDE
 
     def _line_direction(self, mask: np.ndarray) -> int:
         return 0
@@ -104,13 +107,22 @@ class ShadowRepair(Repair):
     def _restore(
         self, span: slice, region: Region, images: Tensor, mask: Tensor, vessels: Tensor | None
     ) -> dict[str, Tensor]:
-        scans = without_wedges(images, mask.any(1))
-        mask = mask & ~scans.isnan()
-        if self.settings.method == "dictionary":
-            membrane = torch.from_numpy(self.membrane[span, region[1]]).to(self.device)
-            return {"restored": torch.where(mask, self.model.inpainter.restore(scans.mT, mask.mT, membrane).mT, images)}
-        restored, error = self.model.restorer.restore(scans.mT, mask.mT)
-        return {"restored": torch.where(mask, restored.mT, images), "uncertainty": error.mT}
+        is_dictionary = self.settings.method == "dictionary"
+        membrane = torch.from_numpy(self.membrane[span, region[1]]).to(self.device) if is_dictionary else None
+
+        def restore(bands: Bands) -> list[Tensor]:
+            given, defects = bands.cut(images.mT), bands.cut(mask.mT)
+            tissue = without_wedges(given.mT, defects.any(2) | bands.outside).mT
+            is_wedge = tissue.isnan()
+            if membrane is not None:
+                inpainted = self.model.inpainter.restore(tissue, defects, membrane[bands.slices, bands.lines])
+                return [torch.where(is_wedge, given, inpainted)]
+            restored, error = self.model.restorer(tissue, defects, bands.present)
+            return [torch.where(is_wedge, given, restored), error.masked_fill(is_wedge, 0)]
+
+        outputs = {"restored": images.clone()} | ({} if is_dictionary else {"uncertainty": torch.zeros_like(images)})
+        map_bands(restore, mask.mT, [output.mT for output in outputs.values()], BAND_HEIGHT * is_dictionary)
+        return outputs
 
     def _flatten(self, scans: np.ndarray, membrane: np.ndarray) -> np.ndarray:
         return flatten(scans, membrane, *self._flat_frame, self.device)

@@ -4,7 +4,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..learning.bands import Bands, map_bands
 from ..learning.edsr import EDSR
 from ..learning.filters import bridge, levels, masked_mean, nearest_true, sample
 from ..learning.sparse import ATOMS, encode, learn_dictionary
@@ -34,20 +33,12 @@ class MultiScaleInpainter(nn.Module):
         self.register_buffer("coarse", torch.zeros(ATOMS, PATCH**2))
         self.edsr = EDSR(FACTOR, width, blocks)
 
-    def restore(self, chunk: Tensor, mask: Tensor, membrane: Tensor) -> Tensor:
-        """The whole restored chunk. Each band is flattened, inpainted and unflattened, to a fraction of a pixel."""
+    def restore(self, bands: Tensor, defects: Tensor, membrane: Tensor) -> Tensor:
+        """Flatten each band to a fraction of a pixel, inpaint it and unflatten it."""
         # The membrane cannot be seen under the mask, so it is carried across from the sides.
-        across = bridge(membrane.masked_fill(mask.any(-1), torch.nan))
+        across = bridge(membrane.masked_fill(defects.any(-1), torch.nan))
         membrane = torch.where(across.isnan(), membrane, across).nan_to_num()
-
-        def inpaint(bands: Bands) -> list[Tensor]:
-            line = membrane[bands.slices, bands.lines]
-            flat = level(bands.cut(chunk).masked_fill(bands.cut(mask), torch.nan), line)
-            return [level(self(flat), -line)]
-
-        restored = chunk.clone()
-        map_bands(inpaint, mask, [restored], BAND_HEIGHT)
-        return restored
+        return level(self(level(bands.masked_fill(defects, torch.nan), membrane)), -membrane)
 
     def forward(self, bands: Tensor) -> Tensor:
         """Fill the NaN in flattened bands."""

@@ -47,7 +47,7 @@ class StripeRepair(Repair):
                 break
         return float(np.median(found)) if found else 0.0
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def survey(self, progress: Progress = silent) -> Survey:
         if self._survey is None:
             axes = ["rows", "columns"] if self.settings.axis == "auto" else [self.settings.axis]
@@ -92,12 +92,11 @@ class StripeRepair(Repair):
         self, span: slice, region: Region, images: Tensor, mask: Tensor, vessels: Tensor | None
     ) -> dict[str, Tensor]:
         masks = {axis: part for axis, part in self._split(mask).items() if part.any()}
-        restored, error, waiting = images, torch.zeros_like(images), mask
-        for axis, part in masks.items():
-            waiting = waiting & ~part
-            source = restored.masked_fill(waiting, torch.nan)
-            values, errors = self.model.restorer.restore(_turn(source, axis), _turn(part, axis))
-            restored, error = torch.where(part, _turn(values, axis), restored), error + _turn(errors, axis)
+        restored, error = images.clone(), torch.zeros_like(images)
+        for done, (axis, part) in enumerate(masks.items()):
+            # Rows are repaired without the striped columns, and those then with the repaired rows.
+            source = images.masked_fill(mask & ~part, torch.nan) if done < len(masks) - 1 else restored.clone()
+            self._restore_rows(*(_turn(plane, axis) for plane in (source, part, restored, error)))
 
         margin = self._margin(restored)
         around = margin > 0 if vessels is None else vessels
@@ -110,10 +109,13 @@ class StripeRepair(Repair):
     def _margin(self, images: Tensor) -> Tensor:
         return vessel_contrast(images, self.settings.narrowest_vessel, self.settings.widest_vessel) - self.threshold
 
+    def _restore_rows(self, images: Tensor, mask: Tensor, *outputs: Tensor) -> None:
+        map_bands(lambda bands: self.model.restorer(bands.cut(images), bands.cut(mask), bands.present), mask, outputs)
+
     def _segment(self, evidence: Evidence, mask: Tensor, output: Tensor) -> None:
         segmenter = self.model.segmenter
         map_bands(
-            lambda bands: [segmenter.segment(Evidence(*map(bands.cut, evidence)))],
+            lambda bands: [segmenter.segment(Evidence(*map(bands.cut, evidence)), bands.present)],
             mask,
             [output],
             segmenter.least_height,

@@ -62,7 +62,7 @@ class PaperSegmenter(nn.Module):
             features = F.elu(values) * gate.sigmoid() if self.gated else F.elu(features)
         return self.head(features)[:, 0, :, : image.shape[-1]].float()
 
-    def segment(self, band: Evidence) -> Tensor:
+    def segment(self, band: Evidence, present: None) -> Tensor:
         return self(band.damaged, band.defects, band.vessels) > 0
 
     def loss(self, clean: Tensor, restorer: object, draw: Draw) -> Tensor:

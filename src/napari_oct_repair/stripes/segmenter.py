@@ -35,7 +35,7 @@ class Segmenter(nn.Module):
         super().__init__()
         self.net = GatedUNet(5, 1, widths, depth)
 
-    def forward(self, band: Evidence) -> Tensor:
+    def forward(self, band: Evidence, present: Tensor | None = None) -> Tensor:
         """Logits."""
         valid = ~band.damaged.isnan()
         known = valid & ~band.defects
@@ -43,14 +43,15 @@ class Segmenter(nn.Module):
         margin = (band.margin / span).nan_to_num().clamp(-2, 2) * 2
         restored, error = ((band.restored - dark) / span).nan_to_num(), (band.error / span).nan_to_num()
         style = (2 * band.vessels.float() - 1) * known
-        return self.net(restored.clamp(-6, 12), 3 * error.clamp(max=3), margin, style, band.defects)[0] + 3 * margin
+        planes = restored.clamp(-6, 12), 3 * error.clamp(max=3), margin, style, band.defects
+        return self.net(*planes, present=present)[0] + 3 * margin
 
-    def segment(self, band: Evidence) -> Tensor:
+    def segment(self, band: Evidence, present: Tensor | None) -> Tensor:
         """As many vessel pixels as are expected, the likeliest first.
 
         Cutting at one half instead would drop uncertain capillaries, and so lower the density in wide stripes.
         """
-        logits = self(band).masked_fill(~band.defects, -torch.inf)
+        logits = self(band, present).masked_fill(~band.defects, -torch.inf)
         expected = logits.sigmoid().sum((1, 2), keepdim=True)
         cut, step = torch.zeros_like(expected), 1.0
         for _ in range(8):

@@ -45,7 +45,7 @@ PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
         },
         "shadows": {
             "anatomy": Recipe(8000, 32, design=_gated(16, 32, 48)),
-            "restorer": Recipe(20000, 128, design=_gated(32, 48, 48, summary=48, layered=True)),
+            "restorer": Recipe(20000, 128, design=_gated(32, 48, 48, summary=48, shrink=4, layered=True)),
             "inpainter": Recipe(3000, 64, design={"kind": "paper", "width": 32, "blocks": 6}),
         },
     },
