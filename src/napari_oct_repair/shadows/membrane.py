@@ -1,31 +1,35 @@
 """From a noisy row in each A-line to a smooth, complete boundary. Boundaries are (scans, A-lines)."""
 
+from functools import lru_cache
+
+import numpy as np
 import torch
-import torch.nn.functional as F
+from scipy.interpolate import BSpline
 from torch import Tensor
 
-from ..learning.filters import blur, bridge, nearest_true, running_median, shifted
+from ..learning.filters import blur
 
-_LEAST_CERTAINTY = 0.5
+_KNOT_SPACING = 6
+# Each round's stiffness, and the distance in rows beyond which a point counts as an outlier.
+_ROUNDS = ((3e3, 1e3), (3e3, 10), (1e3, 5), (300, 3), (100, 2), (30, 2), (10, 2))
 _STEADY_ROWS = 3
 
 
 def trace(rows: Tensor, certainty: Tensor) -> tuple[Tensor, Tensor]:
-    """A smooth line through the rows that can be trusted, and which those are.
+    """A smooth line through the rows that are certain and agree with each other, and which those are.
 
-    Stretches without any, such as the optic disc, are interpolated.
+    A stiff spline sheds the stretches that jumped to another layer, and ever suppler ones then follow the rest.
+    Stretches without certain rows, such as the optic disc, are interpolated.
     """
-    trusted = certainty >= (0.7 * certainty.amax(-1, keepdim=True)).clamp(max=_LEAST_CERTAINTY)
-    # A jump to another layer and back leaves a short stretch between two steps.
-    steps = (rows - shifted(rows, -1)).abs() > 2.5
-    before, after = nearest_true(steps | ~trusted)
-    length = torch.where(trusted, after - before, 0)
-    trusted = length >= length.amax(-1, keepdim=True).clamp(max=6)
-    for radius, tolerance in ((45, 6), (15, 2)):
-        line = _smooth(bridge(rows.masked_fill(~trusted, torch.nan)), radius)
-        agrees = trusted & ((rows - line).abs() < tolerance)
-        trusted = torch.where(agrees.any(-1, keepdim=True), agrees, trusted)
-    return _blur_sloped(bridge(rows.masked_fill(~trusted, torch.nan)), 3), trusted
+    basis, bending, tension = _spline(rows.shape[1], rows.device)
+    middle = rows.median(1, keepdim=True).values
+    rows, line = rows - middle, torch.zeros_like(rows)
+    for stiffness, tolerance in _ROUNDS:
+        weights = certainty**4 / (1 + ((rows - line) / tolerance).square()).square() + 1e-6
+        weighted = basis.T * weights[:, None]
+        system = weighted @ basis + stiffness * bending + 1e-3 * tension
+        line = (basis @ torch.linalg.solve_ex(system, weighted @ rows[..., None])[0])[..., 0]
+    return line + middle, (certainty > 0.5) & ((rows - line).abs() < 2)
 
 
 def steady(membranes: Tensor) -> Tensor:
@@ -48,15 +52,13 @@ def steady(membranes: Tensor) -> Tensor:
     return torch.cat([membranes[:1], own - blur((excess * weight).nan_to_num(), 2), membranes[1:][-1:]])
 
 
-def _smooth(line: Tensor, radius: int) -> Tensor:
-    """A running median that follows steep and curved lines."""
-    trend = _blur_sloped(line, radius / 2)
-    return trend + running_median(line - trend, radius // 2)
-
-
-def _blur_sloped(line: Tensor, sigma: float) -> Tensor:
-    """A blur that keeps slopes at the ends, and most curvature."""
-    reach = min(int(3 * sigma), line.shape[-1] - 1)
-    padded = 2 * F.pad(line, (reach, reach), "replicate") - F.pad(line, (reach, reach), "reflect")
-    once = blur(padded, sigma)
-    return (2 * once - blur(once, sigma))[..., reach:-reach]
+@lru_cache(8)
+def _spline(width: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Cubic B-splines at each A-line, and the penalties on their weights' second and first differences."""
+    knots = _KNOT_SPACING * np.arange(-3, width // _KNOT_SPACING + 5)
+    basis = BSpline.design_matrix(np.arange(width), knots, 3).toarray()
+    second, first = (np.diff(np.eye(basis.shape[1]), order, 0) for order in (2, 1))
+    basis, bending, tension = (
+        torch.from_numpy(m).float().to(device) for m in (basis, second.T @ second, first.T @ first)
+    )
+    return basis, bending, tension

@@ -137,7 +137,7 @@ class _Builder:
         self.oedema = oedema
 
         drusen = self.has(0.35) * (self.wave(35) - draw.uniform(0, 1.3)).clamp(min=0) * draw.uniform(0.04, 0.2)
-        self.detachment = thickness * (drusen + self.has(0.35) * self.bump(0.04, 0.35) * draw.log_uniform(0.12, 1.6))
+        self.detachment = thickness * (drusen + self.has(0.28) * self.bump(0.04, 0.3) * draw.log_uniform(0.12, 1.6))
         self.fluid = thickness * self.has(0.15) * self.bump(0.05, 0.3) * draw.uniform(0.1, 0.7)
         depths[_NUCLEAR] = (depths[_NUCLEAR] - 0.6 * thickness * drusen).clamp(min=0)
         depths[_SEGMENTS] = depths[_SEGMENTS] + self.fluid
@@ -163,10 +163,15 @@ class _Builder:
             scan = scan + self.between(tops[index], tops[index + 1]) * level
 
         depth = (self.row - membrane) / thickness
-        sclera = ((depth / draw.log_uniform(0.25, 1.2) - 1 + 0.1 * self.wave(8)) * 6).sigmoid()
-        lumens = (self.mottle(0.13, 0.2) * 2 - draw.uniform(0, 2)).sigmoid() * (depth * 7).clamp(0, 1) * (1 - sclera)
-        choroid = 0.55 * self.vary(0.26) * (1 - draw.uniform(0.3, 0.8) * lumens + 0.06 * self.mottle(0.04, 0.06))
-        choroid = choroid * (1 + sclera * draw.uniform(-0.3, 0.8)) * (1 + 0.5 * atrophy + 0.05 * self.wave(70))
+        rim = depth / draw.log_uniform(0.2, 1.2) - 1 + 0.12 * self.wave(6) + 0.04 * self.mottle(0.2, 0.25)
+        sclera = (rim * draw.log_uniform(5, 30)).sigmoid()
+        # A choroid of wide, dark vessels over a bright sclera mimics a detachment, and must not be taken for one.
+        is_dark = self.has(0.45)
+        lumens = (self.mottle(0.13, 0.2) * 2 - draw.uniform(0, 2) + is_dark * draw.uniform(1, 3.5)).sigmoid()
+        lumens = lumens * (depth * draw.uniform(6, 25)).clamp(0, 1) * (1 - sclera)
+        choroid = 0.55 * self.vary(0.22) * (1 - draw.uniform(0.3, 0.8) * lumens + 0.06 * self.mottle(0.04, 0.06))
+        choroid = choroid * (1 + sclera * (draw.uniform(-0.3, 0.4) + is_dark * draw.uniform(0, 0.6)))
+        choroid = choroid * (1 + 0.5 * atrophy + 0.05 * self.wave(70))
         choroid = choroid * (1 + self.has(0.25) * (self.wave(60) - 0.7).clamp(min=0) * self.bump(0.1, 0.4) * 0.6)
         choroid = choroid * (1 - draw.uniform(0.1, 0.9) * (self.detachment / thickness * 2).clamp(max=1))
         scan = scan + self.below(membrane) * choroid * (-depth.clamp(min=0) / draw.log_uniform(0.5, 2.5)).exp()

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from ..learning.draw import Draw
 from ..learning.filters import levels, masked_mean, running_median
 from ..learning.network import GatedUNet
-from .simulate import add_motion, part_of_line
+from .simulate import add_level_vessel, add_motion, part_of_line
 
 SEGMENT = 16  # pixels of a row that are summarised together
 _FULL_LIFT = 0.4  # a row lifted by this share of the image's span scores 1
 
 
 class StripeDetector(nn.Module):
-    """Estimates how far motion has lifted or dropped each row.
+    """Estimates how far motion has lifted each row, or a blink has blacked it out.
 
     It sees only a few statistics of each short segment. Those tell a raised background from a vessel that
     happens to run along the row, and say too little for the network to recognise its simulator.
@@ -48,7 +48,7 @@ class StripeDetector(nn.Module):
 
     def loss(self, clean: Tensor, draw: Draw) -> Tensor:
         row, _ = draw.grid(clean.shape)
-        damaged = clean
+        damaged = clean = add_level_vessel(clean, draw)
         for widest, count in ((6, 4), (48, 1)):
             first = draw.uniform(-4, len(row), (1, count)).floor()
             width = draw.log_uniform(1, widest, (1, count)).round() * draw.chance(0.6, (1, count))
@@ -57,7 +57,9 @@ class StripeDetector(nn.Module):
             damaged = torch.lerp(damaged, striped, draw.uniform(0.2, 1.5).clamp(max=1))
         change = (damaged - clean) / levels(clean, ~clean.isnan())[1].clamp(min=1e-3)
         lift = F.avg_pool1d(change, SEGMENT).mT
-        target = (lift.nan_to_num().abs() / _FULL_LIFT).clamp(max=1)
+        # A row that is only dim may be poorly perfused, so of the dark ones only black counts.
+        is_black = F.avg_pool1d(damaged, SEGMENT).mT < 0.02
+        target = (torch.where(is_black, -lift, lift).nan_to_num() / _FULL_LIFT).clamp(0, 1)
         cost = F.binary_cross_entropy_with_logits(self(damaged), target, reduction="none")
         return masked_mean(cost, ~lift.isnan()).mean()
 
@@ -74,5 +76,7 @@ def flag_rows(scores: np.ndarray, sensitivity: float) -> np.ndarray:
 
 def lifted_rows(images: Tensor) -> Tensor:
     """Rows that stand out from those around them. It needs no model, so it can screen the detector's training data."""
-    excess = (images - running_median(images, 7, -2)).nanmedian(-1).values
-    return excess.abs() > 0.13 * levels(images, ~images.isnan())[1][:, 0]
+    excess = (images - running_median(images, 7, -2)) / levels(images, ~images.isnan())[1]
+    # A vessel along the row leaves it somewhere, and a stripe does not.
+    fifths = torch.stack([part.nanmean(-1) for part in excess.tensor_split(5, -1)], -1)
+    return (fifths.amin(-1) > 0.05) & (excess.nanmedian(-1).values > 0.1)

@@ -22,6 +22,19 @@ def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
     return damaged, (marked & ((part > 0) | draw.chance(0.5))).expand_as(clean)
 
 
+def add_level_vessel(clean: Tensor, draw: Draw) -> Tensor:
+    """Draw into some images a vessel that runs almost along a row, and so mimics a stripe."""
+    row, column = draw.grid(clean.shape)
+    dark, span = levels(clean, ~clean.isnan())
+    along = (1, len(column))
+    bend = draw.log_uniform(0.8, 5) * draw.swell(along, (1, 70)) + 0.3 * draw.swell(along, (1, 15))
+    path = draw.uniform(0, len(row)) + bend + draw.uniform(-0.02, 0.02) * column
+    radius = draw.log_uniform(1, 6) * (1 + 0.12 * draw.swell(along, (1, 50)))
+    cover = ((radius - (row - path).abs()) / draw.uniform(1, 2.5) + 0.5).clamp(0, 1) * draw.chance(0.4)
+    flow = (dark + span * draw.uniform(1.1, 2.6)) * (1 + draw.uniform(0.02, 0.12) * draw.grain(_shape(clean)))
+    return torch.lerp(clean, clean.maximum(flow.clamp(max=1)), cover)
+
+
 def part_of_line(clean: Tensor, draw: Draw, probability: float = 0.12) -> Tensor:
     """Weights along the row: mostly 1, but some stripes start or stop part of the way across."""
     _, column = draw.grid(clean.shape)

@@ -46,6 +46,7 @@ def _read(image: Tensor, model: Model) -> Source:
     small, _ = shrink(without_wedges(image[None]))
     reading, mirrored = model.anatomy.read(small), model.anatomy.read(small.flip(-1))
     membrane, trusted = trace(reading.membrane, reading.certainty)
+    trusted &= trusted.float().mean() > 0.7  # a scan that is misread in part is not to be learnt from
     surface, agrees = reading.surface, (reading.surface - mirrored.surface.flip(-1)).abs() < 1.5
     opacity = FULL_OPACITY * (reading.shadow + mirrored.shadow.flip(-1)) / 2
     lines = torch.cat([surface.masked_fill(~agrees, torch.nan), membrane.masked_fill(~trusted, torch.nan), opacity])
