@@ -82,8 +82,16 @@ class Driver:
         self.qtbot.mouseRelease(self.canvas.native, LEFT, pos=points[-1])
         self.settle()
 
+    def assert_images_fit(self):
+        """The bottom layer is drawn whole, and at a useful size."""
+        layer = self.layers[0]
+        first, last = (self.on_canvas(layer, *corner) for corner in ((0, 0), np.subtract(layer.data.shape[-2:], 1)))
+        assert all(self.canvas.native.rect().contains(point) for point in (first, last))
+        assert last.x() - first.x() > 150
+
     def cells(self):
         """The names of the visible layers, grouped by grid cell."""
+        self.assert_images_fit()
         boxes = self.viewer.canvas.grid.iter_viewboxes(self.layers)
         return [[self.layers[index].name for index in indices] for _, indices in boxes if indices]
 

@@ -91,13 +91,17 @@ class SideBySide(QObject):
         self._cells = []
         self._move_to_bottom([layer for layer in view.layers if layer in viewer.layers])
         viewer.canvas.grid.update(view.grid)
-        viewer.scene.camera.update(view.camera)
+        self._aim_camera(**view.camera)
         self.changed.emit()
+
+    @property
+    def _qt_canvas(self) -> Any:
+        return self._viewer.window._qt_viewer.canvas.native  # napari has no public way to it
 
     def _claim_graphics_context(self) -> None:
         # napari 0.10 frees a layer's buffers in whichever OpenGL context is current. Once any dock has repainted,
         # that is the window's, and with Mesa the canvas then crashes on a later draw.
-        self._viewer.window._qt_viewer.canvas.native.makeCurrent()
+        self._qt_canvas.makeCurrent()
 
     def _on_layers_changed(self) -> None:
         if self.active:
@@ -132,11 +136,16 @@ class SideBySide(QObject):
 
     def _fit_camera(self) -> None:
         # napari's fit_to_view fails for layers with fewer axes than the viewer, such as projections.
-        viewer, camera = self._viewer, self._viewer.scene.camera
+        viewer = self._viewer
         bounds = self._bounds()[:, np.argsort(viewer.dims.displayed[-2:])]
-        camera.center = (0, *bounds.mean(axis=0))
-        camera.zoom = 0.97 * np.min(viewer.canvas.viewbox_size(viewer.layers) / np.ptp(bounds, axis=0))
-        camera.events.zoom(value=camera.zoom)  # new cells need the event even if the value is the same
+        zoom = 0.97 * np.min(viewer.canvas.viewbox_size(viewer.layers) / np.ptp(bounds, axis=0))
+        self._aim_camera(center=(0, *bounds.mean(axis=0)), zoom=zoom)
+
+    def _aim_camera(self, center: tuple[float, ...], zoom: float) -> None:
+        if self._viewer.canvas.grid.enabled:
+            self._qt_canvas.grabFramebuffer()  # new cells get their size at a draw, and would scale an earlier zoom
+        camera = self._viewer.scene.camera
+        camera.center, camera.zoom = center, zoom
 
     def _best_columns(self) -> int:
         """The number of columns that shows the images largest."""
