@@ -16,3 +16,8 @@ from .results import ShadowResult as ShadowResult
 from .results import StripeResult as StripeResult
 from .settings import ShadowSettings as ShadowSettings
 from .settings import StripeSettings as StripeSettings
+from .training.adapt import Adaptation as Adaptation
+from .training.adapt import adapt as adapt
+from .training.evaluate import Evaluation as Evaluation
+from .training.evaluate import evaluate as evaluate
+from .training.train import train as train

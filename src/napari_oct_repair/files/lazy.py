@@ -23,6 +23,9 @@ class LazyStack(np.lib.mixins.NDArrayOperatorsMixin):
         self._read = read
         self._lock = threading.Lock()  # Some formats keep one open file, which has one position.
 
+    def __deepcopy__(self, memo: object) -> "LazyStack":
+        return self  # It is read-only. napari's Duplicate Layer asks for a copy, which an open file cannot give.
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -22,7 +22,7 @@ def describe(device: torch.device) -> str:
 def has_bfloat16(device: torch.device) -> bool:
     """Whether half precision speeds training up."""
     if device.type == "cpu":
-        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        return torch.cpu._is_avx512_bf16_supported()
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 

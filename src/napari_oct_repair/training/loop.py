@@ -12,6 +12,7 @@ OnStep = Callable[[float, float], None]
 """Called now and then with the seconds used and the recent loss. It raises `Cancelled` to stop."""
 
 _REPORT_SECONDS = 0.5
+_DECAY = 0.2  # Muon's steps never shrink, so with less the weights of a long run grow until it diverges
 
 
 def fit(
@@ -34,7 +35,7 @@ def fit(
     others = [weight for weight in module.parameters() if not any(weight is known for known in hidden)]
     optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, rate, (0.9, 0.99))]
     if hidden:
-        optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"))
+        optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw"))
     device = others[0].device
 
     step, started, reported, recent = 0, time.monotonic(), 0.0, []
