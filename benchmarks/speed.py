@@ -140,11 +140,10 @@ def previews() -> Iterator[Row]:
 
 
 def scaling() -> Iterator[Row]:
-    for correct, example in (
-        (repair.correct_stripes, striped_angiogram(1, (512, 512))),
-        (repair.correct_shadows, shadowed_bscan(1, (496, 512))),
+    for correct, example, tiles in (
+        (repair.correct_stripes, striped_angiogram(1, (512, 512)), (5, 2)),
+        (repair.correct_shadows, shadowed_bscan(1, (496, 320)), (2, 5)),
     ):
-        tiles = (5, 2) if correct is repair.correct_stripes else (1, 10)
         large, usual = (
             seconds(partial(correct, image, **CPU)) for image in (np.tile(example.damaged, tiles), example.damaged)
         )

@@ -14,7 +14,8 @@ from data import cortex, training_angiograms
 
 import napari_oct_repair as repair
 from napari_oct_repair.models import load_model
-from napari_oct_repair.training.train import Recipe, follow
+from napari_oct_repair.training.presets import Recipe, Stage
+from napari_oct_repair.training.train import follow
 
 VARIANTS = {
     "paper": {},
@@ -30,8 +31,8 @@ VARIANTS = {
 
 
 def train_variant(name: str, data: Path, path: Path, steps: int, batch: int) -> None:
-    recipe = Recipe(steps, batch, 2e-3, {"kind": "paper", "crop_length": 96, **VARIANTS[name]}, muon=False)
-    follow({"segmenter": recipe}, training_angiograms(data), repair.StripeSettings()).save(path)
+    recipe = Recipe({"kind": "paper", "crop_length": 64, **VARIANTS[name]}, (Stage(steps, batch, muon=False),))
+    follow({"segmenter": recipe}, training_angiograms(data)[::8], repair.StripeSettings()).save(path)
 
 
 def graded_cases(data: Path) -> dict[str, list[Case]]:
@@ -65,7 +66,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("models", type=Path)
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--batch", type=int, default=8)
     args = parser.parse_args()
     args.models.mkdir(exist_ok=True)

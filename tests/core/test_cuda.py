@@ -9,7 +9,8 @@ import torch
 from napari_oct_repair import ShadowSettings, StripeSettings, correct_shadows, correct_stripes
 from napari_oct_repair.api import open_repair
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
-from napari_oct_repair.training.train import PRESETS, follow
+from napari_oct_repair.training.presets import PRESETS, Stage
+from napari_oct_repair.training.train import follow
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -50,5 +51,7 @@ def test_the_gpu_is_the_default():
 )
 def test_every_part_trains_on_the_gpu(settings, make):
     recipes = reversed(PRESETS["shipped"][settings.artifact].items())
-    model = follow({name: replace(recipe, steps=2, batch=2) for name, recipe in recipes}, [make(0).damaged], settings)
+    model = follow(
+        {name: replace(recipe, stages=(Stage(2, 2),)) for name, recipe in recipes}, [make(0).damaged], settings
+    )
     assert all(weight.is_cuda and weight.isfinite().all() and weight.any() for weight in model.state_dict().values())

@@ -18,9 +18,14 @@ from napari_oct_repair.training import stripe_lessons
 from napari_oct_repair.training.adapt import adapt
 from napari_oct_repair.training.evaluate import OURS, Evaluation, Row, evaluate
 from napari_oct_repair.training.pool import Pool
-from napari_oct_repair.training.train import PRESETS, follow, train
+from napari_oct_repair.training.presets import PRESETS, Recipe, Stage
+from napari_oct_repair.training.train import follow, train
 
 CASES = [(StripeSettings(), striped_angiogram, correct_stripes), (ShadowSettings(), shadowed_bscan, correct_shadows)]
+
+
+def brief(recipe):
+    return replace(recipe, stages=tuple(replace(stage, steps=2, batch=2) for stage in recipe.stages))
 
 
 def squared_error(result, example):
@@ -29,7 +34,7 @@ def squared_error(result, example):
 
 @pytest.mark.parametrize(("settings", "make", "correct"), CASES)
 def test_a_restorer_trained_from_scratch_repairs_an_unseen_image(settings, make, correct, tmp_path):
-    recipe = replace(PRESETS["shipped"][settings.artifact]["restorer"], steps=70, batch=6)
+    recipe = Recipe(PRESETS["shipped"][settings.artifact]["restorer"].design, (Stage(70, 6),))
     follow({"restorer": recipe}, [make(0).damaged], settings).save(tmp_path / "new.safetensors")
     example = make(1)
     new, shipped = (correct(example.damaged, example.mask, model=path) for path in (tmp_path / "new.safetensors", None))
@@ -39,14 +44,14 @@ def test_a_restorer_trained_from_scratch_repairs_an_unseen_image(settings, make,
 
 @pytest.mark.parametrize(("settings", "make", "correct"), CASES)
 def test_every_part_trains_and_is_described_in_the_file(settings, make, correct, tmp_path):
-    recipes = {
-        name: replace(recipe, steps=2, batch=2) for name, recipe in PRESETS["shipped"][settings.artifact].items()
-    }
+    recipes = {name: brief(recipe) for name, recipe in PRESETS["shipped"][settings.artifact].items()}
     # An anatomy network of two steps would mislead the parts after it, so it trains last here.
     model = follow(dict(reversed(recipes.items())), [make(0).damaged], settings)
     model.save(tmp_path / "new.safetensors")
     loaded = load_model(replace(settings, model=tmp_path / "new.safetensors"))
-    assert {name: notes["steps"] for name, notes in loaded.training_notes.items()} == dict.fromkeys(recipes, 2)
+    assert {name: notes["stages"][0]["steps"] for name, notes in loaded.training_notes.items()} == dict.fromkeys(
+        recipes, 2
+    )
     for name, weight in loaded.state_dict().items():
         assert torch.equal(weight, model.state_dict()[name])
         assert weight.any(), f"{name} never moved from zero"
@@ -54,7 +59,7 @@ def test_every_part_trains_and_is_described_in_the_file(settings, make, correct,
 
 def test_the_paper_preset_gives_a_model_that_repairs_accept(tmp_path):
     example = striped_angiogram(0)
-    recipe = replace(PRESETS["paper"]["stripes"]["segmenter"], steps=1, batch=1)
+    recipe = brief(PRESETS["paper"]["stripes"]["segmenter"])
     follow({"segmenter": recipe}, [example.clean], StripeSettings()).save(tmp_path / "paper.safetensors")
     paper, shipped = (correct_stripes(example.damaged, model=path) for path in (tmp_path / "paper.safetensors", None))
     assert np.array_equal(paper.restored, shipped.restored)

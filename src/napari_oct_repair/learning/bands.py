@@ -55,6 +55,10 @@ def map_bands(
 
     A band depends on its own lines alone, so a preview of one band equals the full repair.
     """
+
+    def send(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(mask.device)
+
     flags = download(mask.any(-1))
     slices, starts, stops = band_extents(flags)
     heights = np.maximum(-((starts - stops) // STRIDE) * STRIDE, least_height)
@@ -63,15 +67,13 @@ def map_bands(
         present = np.arange(height.max()) < height
         lines = start - (height - (stop - start)) // 2 + np.arange(height.max())
         owner, inside = slices[batch, None].repeat(height.max(), 1), lines.clip(0, flags.shape[1] - 1)
-        outside, is_even = (lines != inside) | ~present, present.all()
-        band, row = np.nonzero(~outside & (lines >= start) & (lines < stop) & flags[owner, inside])
-        owner, inside, outside, present, band, row = (
-            torch.from_numpy(array).to(mask.device) for array in (owner, inside, outside, present, band, row)
-        )
-        target = owner[band, row], inside[band, row]
-        results, under = function(Bands(owner, inside, outside, None if is_even else present)), mask[target]
+        outside = (lines != inside) | ~present
+        own = np.nonzero(~outside & (lines >= start) & (lines < stop) & flags[owner, inside])
+        results = function(Bands(send(owner), send(inside), send(outside), None if present.all() else send(present)))
+        source, target = tuple(map(send, own)), (send(owner[own]), send(inside[own]))
+        under = mask[target]
         for output, result in zip(outputs, results, strict=True):
-            output[target] = torch.where(under, result[band, row], output[target])
+            output[target] = torch.where(under, result[source], output[target])
 
 
 def _batches(heights: np.ndarray, budget: int, mixed: bool) -> Iterator[np.ndarray]:

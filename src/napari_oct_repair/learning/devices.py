@@ -34,7 +34,7 @@ def pixel_budget(device: torch.device) -> int:
 def upload(pixels: np.ndarray, device: torch.device) -> Tensor:
     """Intensities as float32 on `device`, with NaN for every value that is not finite."""
     travels_as = np.uint8 if pixels.dtype == np.uint8 else np.float32
-    tensor = torch.from_numpy(np.require(pixels, travels_as, "CW")).to(device).float()
+    tensor = torch.from_numpy(np.require(pixels, travels_as, ["C", "W"])).to(device).float()
     return tensor.nan_to_num(torch.nan, torch.nan, torch.nan) if pixels.dtype.kind == "f" else tensor
 
 

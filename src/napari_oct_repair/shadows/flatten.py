@@ -30,4 +30,4 @@ def flatten(scans: np.ndarray, membrane: np.ndarray, row: int, height: int, devi
 
 def _bits(pixels: np.ndarray) -> torch.Tensor:
     """Any dtype as integers of its size, which torch can move about."""
-    return torch.from_numpy(np.require(pixels, requirements="CW").view(f"i{pixels.itemsize}"))
+    return torch.from_numpy(np.require(pixels, requirements=["C", "W"]).view(f"i{pixels.itemsize}"))

@@ -65,7 +65,7 @@ class StripeRepair(Repair):
 
     def repair(self, span: slice, mask: Any = None, vessels: Any = None, progress: Progress = silent) -> StripeResult:
         out = self._run(span, mask, vessels, progress)
-        is_columns = mask is not None and self._line_direction(out["defects"].any(0)) == 0
+        is_columns = mask is not None and self._line_direction(np.logical_or.reduce(out["defects"])) == 0
         axis = self.axis if mask is None else "columns" if is_columns else "rows"
         return StripeResult(**out, threshold=self.threshold, axis=axis)
 

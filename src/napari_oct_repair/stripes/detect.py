@@ -66,7 +66,7 @@ class StripeDetector(nn.Module):
 
 def flag_rows(scores: np.ndarray, sensitivity: float) -> np.ndarray:
     """Rows above the threshold, with their fainter neighbours."""
-    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.4, 0.1))
+    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.3, 0.08))
     flags = scores > threshold
     for _ in range(2):
         padded = np.pad(flags, ((0, 0), (1, 1)))

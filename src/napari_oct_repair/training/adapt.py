@@ -23,7 +23,7 @@ from .trials import Trial, line_axis, make_trials
 
 _BLOCK = 32  # lines; every fifth block is held out
 _WIDTHS, _TRIALS = (3, 6, 10, 16), 20
-_RATE = 3e-4
+_RATE = 2e-4
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,12 @@ def adapt(
     before = _scores(trials, settings, model)
     scoring = time.monotonic() - scoring
     part = "inpainter" if getattr(settings, "method", None) == "dictionary" else "restorer"
-    lesson = lessons.lesson(part, model, taught, Draw(128 if device.type == "cuda" else 16, 0, device))
+    draw = Draw(128 if device.type == "cuda" else 16, 0, device)
+    lesson = lessons.lesson(part, model, taught, draw)
+    if (settings.artifact, part) == ("shadows", "restorer"):
+        held = [source.image.isnan() & ~whole.image.isnan() for source, whole in zip(taught, sources, strict=True)]
+        unseen = [image.masked_fill(lines, torch.nan) for image, lines in zip(slices, held, strict=True)]
+        lesson = lessons.with_real_shadows(lesson, model, unseen, draw)
     used = time.monotonic() - started
     steps = fit(
         model.get_submodule(part),

@@ -15,6 +15,7 @@ from ..shadows.phantom import eye_phantom
 from ..shadows.simulate import plant_lesions, shadowed_band
 from ..shadows.wedges import without_wedges
 from .pool import Pool, Source
+from .real_shadows import find_shadows, real_bands
 
 _HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104)
 _DEPTH = 192
@@ -46,10 +47,26 @@ def broaden(sources: Sequence[Source], draw: Draw) -> list[Source]:
     eyes = eye_phantom((320, 512), many.uniform(55, 130), many, disease=0.6, vessels=many.uniform(0, 0, (1, 512)))
     is_retina = (many.grid(eyes.clean.shape)[0] - eyes.membrane + 20).abs() < 50
     lines = torch.cat([eyes.surface, eyes.membrane], 1)
-    added += [
-        Source(*parts, 0.1 * total / count, line) for *parts, line in zip(eyes.clean, is_retina, lines, strict=True)
-    ]
+    for image, centres, boundaries in zip(eyes.clean, is_retina, lines, strict=True):
+        added.append(Source(image, centres, 0.1 * total / count, boundaries))
     return [*sources, *added]
+
+
+def with_real_shadows(
+    simulated: Callable[[int], Tensor], model: Model, images: Sequence[Tensor], draw: Draw
+) -> Callable[[int], Tensor]:
+    """The restorer's lesson, with a quarter as many real shadows added, if the scans have any."""
+    sources = find_shadows(images, model)
+    if not any(source.weight for source in sources):
+        return simulated
+    few = Draw(max(draw.batch // 4, 1), draw.generator.initial_seed(), draw.device)
+    pool = Pool(sources, few)
+
+    def loss(step: int) -> Tensor:
+        bands = real_bands(pool, (_DEPTH, (32, 40, 48)[step % 3]), few)
+        return simulated(step) + 0.25 * model.restorer.loss(*(band.mT for band in bands))
+
+    return loss
 
 
 def lesson(part: str, model: Model, sources: Sequence[Source], draw: Draw) -> Callable[[int], Tensor]:

@@ -1,9 +1,10 @@
 """Training a model from scratch."""
 
 import copy
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import torch
@@ -17,40 +18,9 @@ from . import anatomy_lessons, shadow_lessons, stripe_lessons
 from .images import gather_slices
 from .loop import OnStep, fit
 from .pool import Source
+from .presets import PRESETS, Recipe
 
 LESSONS: dict[str, Any] = {"stripes": stripe_lessons, "shadows": shadow_lessons}
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How one part is built and trained."""
-
-    steps: int
-    batch: int
-    rate: float = 2e-3
-    design: dict[str, Any] = field(default_factory=lambda: {"kind": "gated"})
-    muon: bool = True
-
-
-def _gated(*widths: int, depth: int = 1, **more: Any) -> dict[str, Any]:
-    return {"kind": "gated", "widths": widths, "depth": depth, **more}
-
-
-PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
-    "shipped": {
-        "stripes": {
-            "detector": Recipe(4000, 64, design=_gated(16, 32, 32)),
-            "restorer": Recipe(20000, 256, design=_gated(32, 48, 48, summary=48)),
-            "segmenter": Recipe(6000, 128, design=_gated(16, 16, 16, depth=0)),
-        },
-        "shadows": {
-            "anatomy": Recipe(8000, 32, design=_gated(16, 32, 48)),
-            "restorer": Recipe(20000, 128, design=_gated(32, 48, 48, summary=48, shrink=4, layered=True)),
-            "inpainter": Recipe(3000, 64, design={"kind": "paper", "width": 32, "blocks": 6}),
-        },
-    },
-    "paper": {"stripes": {"segmenter": Recipe(12000, 48, 1e-4, {"kind": "paper"}, muon=False)}},
-}
 
 
 def train(
@@ -78,7 +48,12 @@ def train(
     if unknown := set(parts or ()) - set(recipes):
         raise ValueError(f"the preset has the parts {list(recipes)}, and not {sorted(unknown)}")
     chosen = {name: recipe for name, recipe in recipes.items() if not parts or name in parts}
-    scaled = {name: replace(recipe, steps=max(round(recipe.steps * steps), 1)) for name, recipe in chosen.items()}
+    if not steps > 0:
+        raise ValueError(f"the factor on the steps must be positive, not {steps}")
+    scaled = {
+        name: Recipe(recipe.design, tuple(replace(s, steps=math.ceil(s.steps * steps)) for s in recipe.stages))
+        for name, recipe in chosen.items()
+    }
     return follow(scaled, images, settings, seed, on_step)
 
 
@@ -92,25 +67,19 @@ def follow(
         torch.manual_seed(seed)
         model.renew(name, recipe.design)
         model.place(device).requires_grad_(False)
-        draw = Draw(recipe.batch, seed, device)
-        stages = _stages(name, model, slices, draw)
-        for stage in stages:
-            steps = recipe.steps / len(stages)
-            fit(model.get_submodule(name), stage(), rate=recipe.rate, steps=steps, muon=recipe.muon, on_step=on_step)
-        notes = {"steps": recipe.steps, "batch": recipe.batch, "rate": recipe.rate, "seed": seed}
-        model.training_notes[name] = notes | {"images": len(slices)}
+        for number, stage in enumerate(recipe.stages):
+            lesson = _lesson(name, stage.real, model, slices, Draw(stage.batch, seed + number, device))
+            fit(model.get_submodule(name), lesson, rate=stage.rate, steps=stage.steps, muon=stage.muon, on_step=on_step)
+        model.training_notes[name] = {"stages": [*map(asdict, recipe.stages)], "seed": seed, "images": len(slices)}
     return model
 
 
-def _stages(name: str, model: Model, slices: list[Tensor], draw: Draw) -> list[Callable[[], Callable[[int], Tensor]]]:
-    """Each stage's lesson is made when it starts, since it may rest on the stage before."""
+def _lesson(name: str, real: bool, model: Model, slices: list[Tensor], draw: Draw) -> Callable[[int], Tensor]:
     if name == "anatomy":
-        return [
-            lambda: anatomy_lessons.from_phantoms(model, draw),
-            lambda: anatomy_lessons.from_scans(model, slices, draw),
-        ]
+        return anatomy_lessons.from_scans(model, slices, draw) if real else anatomy_lessons.from_phantoms(model, draw)
     lessons = LESSONS[model.artifact]
-    return [lambda: lessons.lesson(name, model, lessons.broaden(_balance(lessons.prepare(slices, model)), draw), draw)]
+    lesson = lessons.lesson(name, model, lessons.broaden(_balance(lessons.prepare(slices, model)), draw), draw)
+    return shadow_lessons.with_real_shadows(lesson, model, slices, draw) if real else lesson
 
 
 def _balance(sources: list[Source]) -> list[Source]:

@@ -1,0 +1,53 @@
+"""Real shadows as training examples. Without them the restorer learns to undo only what its simulator does."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ..learning.draw import Draw
+from ..learning.filters import blur, levels
+from ..learning.layers import across_layers
+from ..models import Model
+from ..shadows.detect import flag_lines, survey_scans
+from ..shadows.simulate import plant_lesions
+from ..shadows.wedges import without_wedges
+from .pool import Pool, Source
+
+_CLEAR_EDGE = 5  # A-lines that a band needs free of shadow on each side
+_DEPTH_BLUR = 6  # rows over which the missing brightness is averaged
+
+
+def find_shadows(images: Sequence[Tensor], model: Model) -> list[Source]:
+    """Scans with crop centres in their shadows. The lines are the surface, the membrane, the start and the flags."""
+    sources = []
+    for image in images:
+        survey = survey_scans(image[None], model.anatomy)
+        start = survey.surface + survey.onset * (survey.membrane - survey.surface)
+        rows = (survey.surface, survey.membrane, start, flag_lines(survey.scores, 0.5))
+        lines = torch.cat([torch.from_numpy(row).float() for row in rows]).to(image.device)
+        is_middle = blur(lines[3], 2) > 0.9
+        near = (torch.arange(len(image), device=image.device)[:, None] - lines[1]).abs() < 25
+        sources.append(Source(without_wedges(image[None])[0], near & is_middle, float(is_middle.sum()), lines))
+    return sources
+
+
+def real_bands(pool: Pool, shape: tuple[int, int], draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+    """A target, the shadowed band and its mask.
+
+    The target is the band with its own detail, raised to the brightness of the layers beside it. Lesions are then
+    planted in both, so that the network does not learn to level those too.
+    """
+    scans, lines, top = pool.crops(shape, draw, upright=True)
+    surface, membrane, start = (lines[:, :3] - top).split(1, 1)
+    row, _ = draw.grid(shape)
+    shadowed = lines[:, 3:] > 0
+    has_flanks = ~(shadowed[..., :_CLEAR_EDGE].all(2, keepdim=True) | shadowed[..., -_CLEAR_EDGE:].all(2, keepdim=True))
+    mask = shadowed & (row > start) & has_flanks & ~scans.isnan()
+    known = ~mask & ~scans.isnan()
+    dark, _ = levels(scans, known)
+    signal = (scans - dark).nan_to_num()
+    beside = across_layers(signal.mT, known.mT, mask.mT).mT
+    target = scans + mask * blur((beside - signal) * mask, _DEPTH_BLUR, 1)
+    planted = plant_lesions(target, surface, membrane, draw)
+    return planted, scans + (planted - target) * (1 - mask * draw.uniform(0.2, 0.6)), mask
