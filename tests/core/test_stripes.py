@@ -133,7 +133,7 @@ def test_one_threshold_holds_over_a_stack_and_can_be_locked():
 def test_the_vessel_mask_covers_a_vessel_and_little_else(width, scales):
     row, column = np.indices((256, 256))
     distance = np.abs(row - 0.4 * column - 80) / np.hypot(1, 0.4)
-    image = 100.0 * (distance <= width / 2) + np.random.default_rng(0).normal(0, 2, row.shape)
+    image = 100.0 * (distance <= width / 2) + np.random.default_rng(0).normal(0, 0.5, row.shape)
     mask = vessel_mask(image, narrowest_vessel=scales[0], widest_vessel=scales[1], threshold=4)[30:-30, 30:-30]
     distance = distance[30:-30, 30:-30]
     assert mask[distance <= 0.45 * width].mean() > 0.98

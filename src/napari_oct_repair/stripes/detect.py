@@ -49,11 +49,11 @@ class StripeDetector(nn.Module):
     def loss(self, clean: Tensor, draw: Draw) -> Tensor:
         row, _ = draw.grid(clean.shape)
         damaged = clean = add_level_vessel(clean, draw)
-        for widest, count in ((6, 4), (48, 1)):
+        for widest, count in ((10, 3), (48, 1)):
             first = draw.uniform(-4, len(row), (1, count)).floor()
             width = draw.log_uniform(1, widest, (1, count)).round() * draw.chance(0.6, (1, count))
             rows = ((row >= first) & (row < first + width)).any(-1, keepdim=True)
-            striped = add_motion(damaged, rows, part_of_line(clean, draw), draw)
+            striped = add_motion(damaged, rows, part_of_line(clean, draw), draw, peaks=0.4)
             damaged = torch.lerp(damaged, striped, draw.uniform(0.2, 1.5).clamp(max=1))
         change = (damaged - clean) / levels(clean, ~clean.isnan())[1].clamp(min=1e-3)
         lift = F.avg_pool1d(change, SEGMENT).mT

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..learning.draw import Draw, band_lines, soften
-from ..learning.filters import fill_missing, levels, neighbourhoods, sample
+from ..learning.filters import blur, fill_missing, levels, neighbourhoods, sample
 
 
 def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
@@ -27,10 +27,10 @@ def add_level_vessel(clean: Tensor, draw: Draw) -> Tensor:
     row, column = draw.grid(clean.shape)
     dark, span = levels(clean, ~clean.isnan())
     along = (1, len(column))
-    bend = draw.log_uniform(0.8, 5) * draw.swell(along, (1, 70)) + 0.3 * draw.swell(along, (1, 15))
+    bend = draw.log_uniform(1.2, 6) * draw.swell(along, (1, 70)) + 0.3 * draw.swell(along, (1, 15))
     path = draw.uniform(0, len(row)) + bend + draw.uniform(-0.02, 0.02) * column
     radius = draw.log_uniform(1, 6) * (1 + 0.12 * draw.swell(along, (1, 50)))
-    cover = ((radius - (row - path).abs()) / draw.uniform(1, 2.5) + 0.5).clamp(0, 1) * draw.chance(0.4)
+    cover = ((radius - (row - path).abs()) / draw.uniform(1, 2.5) + 0.5).clamp(0, 1) * draw.chance(0.3)
     flow = (dark + span * draw.uniform(1.1, 2.6)) * (1 + draw.uniform(0.02, 0.12) * draw.grain(_shape(clean)))
     return torch.lerp(clean, clean.maximum(flow.clamp(max=1)), cover)
 
@@ -43,7 +43,7 @@ def part_of_line(clean: Tensor, draw: Draw, probability: float = 0.12) -> Tensor
     return torch.where(draw.chance(probability), ramp.clamp(0, 1), 1)
 
 
-def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw) -> Tensor:
+def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw, peaks: float = 0.15) -> Tensor:
     """Lay one of the kinds of stripe over `rows` (batch, rows, 1), weighted along the row by `part`."""
     whole = fill_missing(clean)
     kind = draw.uniform()
@@ -51,8 +51,11 @@ def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw) -> Tensor:
     stripe = torch.where(kind < 0.1, adbma(whole, draw), torch.where(kind < 0.16, blink, bulk_motion(whole, draw)))
     # Real stripes fade over a row or two, and so leak beyond the rows that anyone marks.
     near = neighbourhoods(rows.float(), 1, 1).mean(-1)
-    weight = torch.lerp(rows.float(), near, draw.chance(0.2) * draw.uniform(0, 0.9)) * part
-    return torch.lerp(clean, stripe.clamp(0, 1), weight)
+    weight = torch.lerp(rows.float(), near, draw.chance(0.2) * draw.uniform(0, 0.9))
+    # Some peak in their middle rows, as a vessel does.
+    peaked = blur(rows.float(), 2, 1) ** 2 * rows
+    weight = torch.where(draw.chance(peaks), peaked / peaked.amax(1, keepdim=True).clamp(min=0.1), weight)
+    return torch.lerp(clean, stripe.clamp(0, 1), weight * part)
 
 
 def bulk_motion(clean: Tensor, draw: Draw) -> Tensor:

@@ -12,6 +12,7 @@ from torch import Tensor
 from ..learning.filters import fill_missing
 
 _THRESHOLD_SHARE = 0.025  # of the span from an image's median to its 99th percentile
+_THIN_RADIUS = 6
 
 
 def vessel_contrast(images: Tensor, narrowest: float, widest: float) -> Tensor:
@@ -38,7 +39,7 @@ def vessel_contrast(images: Tensor, narrowest: float, widest: float) -> Tensor:
 
 def reach(widest: float) -> int:
     """The distance in pixels within which a pixel affects the vessel contrast."""
-    return math.ceil(widest / 2) + 8
+    return math.ceil(max(widest / 2 + 8, 1.1 * widest))
 
 
 def estimate_thresholds(images: Tensor) -> Tensor:
@@ -56,9 +57,18 @@ def _flux_filters(shape: tuple[int, int], narrowest: float, widest: float, devic
     right = 2 * np.pi * fft.rfftfreq(shape[1]).astype(np.float32)
     radii = np.geomspace(narrowest / 2, widest / 2, 1 + math.ceil(math.log2(widest / narrowest)))
     frequencies = np.linspace(1e-6, np.pi * math.sqrt(2), 4096)
-    # A disc's spectrum over its circumference is J1(kr) / k.
-    discs = np.mean([special.j1(frequencies * radius) for radius in radii], axis=0) / frequencies
-    smoothing = np.exp(-0.5 * (frequencies * max(0.45 * narrowest, 0.6)) ** 2)
-    radial = np.interp(np.hypot(down, right), frequencies, 8 * discs * smoothing).astype(np.float32)
+    spectra = [_circle(frequencies, radius, max(0.45 * narrowest, 0.6)) for radius in radii]
+    radial = np.interp(np.hypot(down, right), frequencies, 8 * np.mean(spectra, 0)).astype(np.float32)
     forms = [(right**2 + down**2) / 2, (right**2 - down**2) / 2, right * down]
     return torch.from_numpy(np.stack(forms) * radial).to(device)
+
+
+def _circle(frequencies: np.ndarray, radius: float, sigma: float) -> np.ndarray:
+    """The spectrum of a smoothed disc over its circumference.
+
+    A thin circle in a wide vessel responds only where it grazes a wall, which would leave the vessel hollow. Large
+    circles are therefore smoothed in proportion, and weighted up to make good their flatter gradients.
+    """
+    if radius > _THIN_RADIUS:
+        return _circle(frequencies * radius / 3, 3, max(1.2, 3 * sigma / radius)) * (radius / 3) ** 2
+    return special.j1(frequencies * radius) / frequencies * np.exp(-0.5 * (frequencies * sigma) ** 2)
