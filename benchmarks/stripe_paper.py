@@ -31,7 +31,7 @@ VARIANTS = {
 
 
 def train_variant(name: str, data: Path, path: Path, steps: int, batch: int) -> None:
-    recipe = Recipe({"kind": "paper", "crop_length": 64, **VARIANTS[name]}, (Stage(steps, batch, 5e-4, muon=False),))
+    recipe = Recipe({"kind": "paper", "crop_length": 64, **VARIANTS[name]}, (Stage(steps, batch, 1e-3, muon=False),))
     follow({"segmenter": recipe}, training_angiograms(data)[::8], repair.StripeSettings()).save(path)
 
 

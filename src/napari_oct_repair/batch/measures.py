@@ -13,7 +13,7 @@ Measures = dict[str, Any]
 
 MOST_REPAIRED = 1 / 3
 WIDEST_TRAINED = {"stripes": 32, "shadows": 64}
-MOST_UNCERTAIN = 0.8
+MOST_UNCERTAIN = 0.6
 LARGEST_DENSITY_SHIFT = 0.05
 UNUSABLE = 10.0
 

@@ -13,7 +13,7 @@ from ..progress import Progress, silent
 from ..repair import Arrays, Region, Repair
 from ..results import StripeResult
 from ..settings import StripeSettings
-from .detect import flag_rows
+from .detect import flag_rows, runs_along_columns
 from .segmenter import Evidence
 from .vessels import estimate_thresholds, reach, vessel_contrast
 
@@ -56,7 +56,7 @@ class StripeRepair(Repair):
                 for axis in axes:
                     scores[axis].append(download(self.model.detector.scores(_turn(images, axis))))
             surveys = [Survey(axis, np.concatenate(chunks)) for axis, chunks in scores.items()]
-            self._survey = max(surveys, key=lambda survey: np.mean(survey.scores**3))
+            self._survey = surveys[len(surveys) > 1 and runs_along_columns(surveys[0].scores, surveys[1].scores)]
         return self._survey
 
     def vessel_mask(self, span: slice) -> np.ndarray:

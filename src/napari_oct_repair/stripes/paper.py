@@ -76,7 +76,8 @@ class PaperSegmenter(nn.Module):
         truth, around = contrast > estimate_thresholds(whole)[:, None, None]
         scored = defects & ~clean.isnan()
         predicted, truth = self(damaged.clamp(max=1), defects, around).sigmoid() * scored, truth & scored
-        return 1 - 2 * (predicted * truth).sum() / (predicted.sum() + truth.sum() + 1)
+        # Without the square, a short run settles on calling everything a vessel.
+        return 1 - 2 * (predicted * truth).sum() / (predicted.square().sum() + truth.sum() + 1)
 
     def _gradient(self, image: Tensor, defects: Tensor) -> Tensor:
         padded = F.pad(image, (1, 1, 1, 1), "replicate")

@@ -29,7 +29,9 @@ PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
     "shipped": {
         "stripes": {
             "detector": Recipe(_gated(16, 32, 32), (Stage(3476, 64), Stage(1500, 8, 4e-4))),
-            "restorer": Recipe(_gated(32, 48, 48, summary=48), (Stage(10415, 256), Stage(3757, 256, 1e-3), Stage(1500, 24, 3e-5))),
+            "restorer": Recipe(
+                _gated(32, 48, 48, summary=48), (Stage(10415, 256), Stage(3757, 256, 1e-3), Stage(1500, 24, 3e-5))
+            ),
             "segmenter": Recipe(_gated(16, 16, 16, depth=0), (Stage(2542, 128),)),
         },
         "shadows": {

@@ -10,7 +10,7 @@ from ..learning.devices import download
 from ..learning.draw import Draw
 from ..learning.filters import dilate, resize
 from ..models import Model
-from ..stripes.detect import flag_rows, lifted_rows
+from ..stripes.detect import flag_rows, lifted_rows, runs_along_columns
 from ..stripes.phantom import angiogram_phantom
 from ..stripes.simulate import striped_band
 from .pool import Pool, Source
@@ -22,8 +22,9 @@ def prepare(images: Sequence[Tensor], model: Model) -> list[Source]:
     """Each angiogram with its stripes along the rows, and blanked."""
     sources = []
     for image in images:
-        options = [(turned, download(model.detector.scores(turned[None]))) for turned in (image, image.T)]
-        image, scores = max(options, key=lambda option: max(np.mean(option[1] ** 3), 1e-3))
+        scores, turned_scores = (download(model.detector.scores(view[None])) for view in (image, image.T))
+        if runs_along_columns(scores, turned_scores):
+            image, scores = image.T, turned_scores
         striped = torch.from_numpy(flag_rows(scores, 0.6)).to(image.device) | lifted_rows(image[None])
         blanked = image.masked_fill(striped.T, torch.nan)
         sources.append(Source(blanked, ~dilate(striped, 1).T & ~image.isnan()))
