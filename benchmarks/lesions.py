@@ -34,9 +34,11 @@ if __name__ == "__main__":
                 sums[name].append(
                     [(image[spot].mean() / change[spot].mean()) for image in (restored - without, without - clean)]
                 )
-    print("| Lesion | Count | Contrast kept: mean | Tenth percentile | Where there was none: mean | Most |")
-    print("|" + " --- |" * 6)
+    print(
+        "| Lesion | Count | Contrast kept: mean | Tenth percentile | Where there was none: median | 95th percentile | Most |"
+    )
+    print("|" + " --- |" * 7)
     for name, shares in sums.items():
         kept, invented = np.transpose(shares)
-        figures = kept.mean(), np.percentile(kept, 10), invented.mean(), invented.max()
+        figures = kept.mean(), np.percentile(kept, 10), np.median(invented), np.percentile(invented, 95), invented.max()
         print(f"| {name} | {len(kept)} |", " | ".join(f"{figure:.0%}" for figure in figures), "|")

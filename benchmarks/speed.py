@@ -27,6 +27,8 @@ from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.learning.filters import levels
 from napari_oct_repair.learning.sparse import ATOMS, encode, learn_dictionary
 from napari_oct_repair.models import load_model
+from napari_oct_repair.repair import Repair
+from napari_oct_repair.settings import Settings
 from napari_oct_repair.shadows.multiscale import PATCH, tissue_patches
 from napari_oct_repair.stripes.paper import PaperSegmenter
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
@@ -123,6 +125,12 @@ def sparse_coding(data: Path) -> Iterator[Row]:
     yield race("Dictionary learning, 330,000 patches", against, ours, theirs, [()] * 3, "2x")
 
 
+def full_repair(opened: Repair, mask: np.ndarray) -> np.ndarray:
+    """What the Repair button computes, once the artifacts are detected."""
+    result = opened.repair(slice(None), mask[None])
+    return result.enhanced if isinstance(result, repair.StripeResult) else result.flattened
+
+
 def previews() -> Iterator[Row]:
     for settings, example in (
         (repair.StripeSettings(device="cpu"), striped_angiogram(0, (1000, 500))),
@@ -133,21 +141,25 @@ def previews() -> Iterator[Row]:
         np.moveaxis(stroke, along, 1)[runs(example.mask.any(along))[4]] = True
         single = open_repair(example.damaged, settings)
         stacked = open_repair(np.broadcast_to(example.damaged, (500, *stroke.shape)), settings)
-        one, many = (seconds(partial(r.preview, 0, example.mask, stroke), [()] * 21) for r in (single, stacked))
-        full = seconds(partial(single.repair, slice(None), example.mask[None]))
+        one, many = (seconds(partial(r.preview, 0, example.mask, stroke), [()] * 61) for r in (single, stacked))
+        full = seconds(partial(full_repair, single, example.mask))
         yield f"Preview of a stroke, {settings.artifact}", "A full repair of 1000 x 500", one, full, "5x"
         yield f"The same in 500 slices, {settings.artifact}", "In one slice", many, one, "no slower"
 
 
 def scaling() -> Iterator[Row]:
-    for correct, example, tiles in (
-        (repair.correct_stripes, striped_angiogram(1, (512, 512)), (5, 2)),
-        (repair.correct_shadows, shadowed_bscan(1, (496, 320)), (2, 5)),
+    def detect_and_repair(image: np.ndarray, mask: np.ndarray, settings: Settings) -> None:
+        opened = open_repair(image, settings)
+        opened.detect(slice(None))
+        full_repair(opened, mask)
+
+    for settings, example in (
+        (repair.StripeSettings(device="cpu"), striped_angiogram(1, (512, 512))),
+        (repair.ShadowSettings(device="cpu"), shadowed_bscan(1, (496, 512))),
     ):
-        large, usual = (
-            seconds(partial(correct, image, **CPU)) for image in (np.tile(example.damaged, tiles), example.damaged)
-        )
-        yield f"Ten times the pixels, `{correct.__name__}`", "The usual size", large, usual, "at most 11x the time"
+        inputs = ([np.tile(plane, tiles) for plane in (example.damaged, example.mask)] for tiles in ((2, 5), (1, 1)))
+        large, usual = (seconds(partial(detect_and_repair, *planes, settings)) for planes in inputs)
+        yield f"Ten times the pixels, {settings.artifact}", "The usual size", large, usual, "at most 11x the time"
 
 
 def training(data: Path) -> Iterator[Row]:

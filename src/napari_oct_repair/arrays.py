@@ -42,10 +42,10 @@ def as_stack(image: Any) -> Stack:
 
 
 def as_mask(mask: Any, shape: tuple[int, ...], name: str = "mask") -> np.ndarray:
-    """A new boolean array that is true where `mask` is not zero."""
+    """A boolean array that is true where `mask` is not zero. It may be `mask` itself, so do not write to it."""
     mask = np.asarray(mask)
     if mask.shape != tuple(shape):
         raise ValueError(f"the {name} has shape {mask.shape}, but the image has shape {tuple(shape)}")
     if mask.dtype.kind not in "buif":
         raise ValueError(f"the {name} must hold numbers or booleans, not {mask.dtype}")
-    return mask != 0
+    return np.require(mask, bool, ["C", "W"])

@@ -65,7 +65,7 @@ class Repair(ABC):
         Returns that region, and the results in it by their names in `Result`.
         """
         mask = as_mask(mask, self.stack.shape[1:])
-        along = self._line_direction(mask | changed)
+        along = self._line_direction(mask, changed)
         marked, edited = mask.any(along), np.flatnonzero(changed.any(along))
         if not len(edited):
             edited = np.arange(len(marked))
@@ -87,8 +87,8 @@ class Repair(ABC):
         """Lines over which a change beyond a band can affect the results."""
 
     @abstractmethod
-    def _line_direction(self, mask: np.ndarray) -> int:
-        """The axis of one slice's mask along which its lines run."""
+    def _line_direction(self, *masks: np.ndarray) -> int:
+        """The axis of one slice along which the lines of these masks run."""
 
     @abstractmethod
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:

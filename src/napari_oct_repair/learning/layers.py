@@ -32,7 +32,8 @@ def across_layers(bands: Tensor, known: Tensor, defects: Tensor) -> Tensor:
     first, second = (side.gather(1, widest[..., None].expand(-1, -1, length)) for side in (left, right))
     slope = _slope(first, second, gap[..., None].clamp(min=1))
     along = torch.arange(length, device=bands.device)
-    left, right = sample(left, along - slope * behind[..., None], 2), sample(right, along + slope * ahead[..., None], 2)
+    shifts = slope * torch.stack([-behind, ahead])[..., None]
+    left, right = sample(torch.stack([left, right]), along + shifts, 3)
     return torch.lerp(left, right, (behind / (behind + ahead).clamp(min=1)).clamp(0, 1)[..., None])
 
 

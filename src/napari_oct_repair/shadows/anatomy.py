@@ -37,8 +37,11 @@ class Anatomy(nn.Module):
         return 4 * surface, 4 * membrane, (shadow * (4 * membrane).detach().softmax(-1)).sum(-1) - 2
 
     def read(self, scans: Tensor) -> Reading:
-        surface, membrane, shadow = self(scans)
-        return Reading(_peak(surface)[0], *_peak(membrane), shadow.sigmoid())
+        _, height, width = scans.shape
+        # A CPU compiles its convolutions anew for each shape, and the scans of a study often differ by a few pixels.
+        surface, membrane, shadow = self(F.pad(scans, (0, -width % 32, 0, -height % 32), value=torch.nan))
+        surface, membrane = surface[:, :width, :height], membrane[:, :width, :height]
+        return Reading(_peak(surface)[0], *_peak(membrane), shadow[:, :width].sigmoid())
 
     def loss(self, scans: Tensor, surface: Tensor, membrane: Tensor, opacity: Tensor) -> Tensor:
         """Labels are (scans, A-lines). NaN means unknown, and a row outside the scan means that there is none."""

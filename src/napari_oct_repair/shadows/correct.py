@@ -92,7 +92,7 @@ class ShadowRepair(Repair):
     def _reach(self) -> int:
         return 32 if self.settings.method == "dictionary" else STRIDE
 
-    def _line_direction(self, mask: np.ndarray) -> int:
+    def _line_direction(self, *masks: np.ndarray) -> int:
         return 0
 
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:

@@ -56,9 +56,7 @@ def steady(membranes: Tensor) -> Tensor:
 def _spline(width: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     """Cubic B-splines at each A-line, and the penalties on their weights' second and first differences."""
     knots = _KNOT_SPACING * np.arange(-3, width // _KNOT_SPACING + 5)
-    basis = BSpline.design_matrix(np.arange(width), knots, 3).toarray()
-    second, first = (np.diff(np.eye(basis.shape[1]), order, 0) for order in (2, 1))
-    basis, bending, tension = (
-        torch.from_numpy(m).float().to(device) for m in (basis, second.T @ second, first.T @ first)
-    )
-    return basis, bending, tension
+    basis = torch.from_numpy(BSpline.design_matrix(np.arange(width), knots, 3).toarray()).float().to(device)
+    # In torch, since a product in numpy wakes BLAS threads that then spin and slow the network down.
+    second, first = (torch.eye(basis.shape[1], device=device).diff(order, 0) for order in (2, 1))
+    return basis, second.T @ second, first.T @ first

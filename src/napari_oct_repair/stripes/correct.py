@@ -1,6 +1,6 @@
 """The stripe repair of a stack of angiograms."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,10 +77,10 @@ class StripeRepair(Repair):
     def _reach(self) -> int:
         return reach(self.settings.widest_vessel)
 
-    def _line_direction(self, mask: np.ndarray) -> int:
+    def _line_direction(self, *masks: np.ndarray) -> int:
         if self.settings.axis != "auto":
             return int(self.settings.axis == "rows")
-        return int(not _prefers_columns(torch.from_numpy(mask)[None]))
+        return int(not _prefers_columns(torch.from_numpy(reduce(np.logical_or, masks))[None]))
 
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
         return flag_rows(self.survey().scores[span], sensitivity)
