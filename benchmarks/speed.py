@@ -116,10 +116,10 @@ def sparse_coding(data: Path) -> Iterator[Row]:
 
     ours = partial(learn_dictionary, taught)
     target = error(ours())
-    # SPAMS gets the fewest iterations that bring it within 1% of our error.
-    for iterations in (25, 50, 100, 200, 400, 800, 1600, 3200):
+    # SPAMS gets the fewest iterations that bring it to our error.
+    for iterations in (50, 100, 200, 400, 600, 800, 1200, 1600):
         theirs = partial(spams.trainDL, taught.numpy().T, K=ATOMS, mode=3, lambda1=2, iter=iterations, verbose=False)
-        if (reached := error(torch.from_numpy(theirs().T.copy()))) <= 1.01 * target:
+        if (reached := error(torch.from_numpy(theirs().T.copy()))) <= target:
             break
     against = f"SPAMS `trainDL` (held-out error {reached:.5f}; ours {target:.5f})"
     yield race("Dictionary learning, 330,000 patches", against, ours, theirs, [()] * 3, "2x")
