@@ -34,9 +34,7 @@ if __name__ == "__main__":
                 sums[name].append(
                     [(image[spot].mean() / change[spot].mean()) for image in (restored - without, without - clean)]
                 )
-    print(
-        "| Lesion | Count | Contrast kept: mean | Tenth percentile | Where there was none: median | 95th percentile | Most |"
-    )
+    print("| Lesion | Count | Contrast kept: mean | Tenth percentile | Without one: median | 95th percentile | Most |")
     print("|" + " --- |" * 7)
     for name, shares in sums.items():
         kept, invented = np.transpose(shares)
