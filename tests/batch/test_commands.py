@@ -87,7 +87,7 @@ def test_evaluate_writes_its_scores_and_skips_a_bad_file(study, capsys):
 def test_a_model_trained_from_scratch_can_be_used_and_adapted(tmp_path, study, out, capsys):
     raw, adapted = tmp_path / "models/raw.safetensors", tmp_path / "adapted.safetensors"
     assert run("train", "stripes", study, "-o", raw, "--from-scratch", "--parts", "restorer", "--steps", 1e-9) == 0
-    assert load_model(StripeSettings(model=raw)).training_notes["restorer"]["steps"] == 1
+    assert load_model(StripeSettings(model=raw)).training_notes["restorer"]["stages"][0]["steps"] == 1
     assert run("stripes", study / "a.tif", "-o", out, "--model", raw) == 0
     assert load_settings(out / "a.json").model == raw.resolve()
 

@@ -93,9 +93,10 @@ class StripeRepair(Repair):
     ) -> dict[str, Tensor]:
         masks = {axis: part for axis, part in self._split(mask).items() if part.any()}
         restored, error = images.clone(), torch.zeros_like(images)
-        for done, (axis, part) in enumerate(masks.items()):
-            # Rows are repaired without the striped columns, and those then with the repaired rows.
-            source = images.masked_fill(mask & ~part, torch.nan) if done < len(masks) - 1 else restored.clone()
+        for axis, part in masks.items():
+            source = images
+            if len(masks) > 1:  # rows are repaired without the striped columns, and those then with the repaired rows
+                source = images.masked_fill(masks["columns"], torch.nan) if axis == "rows" else restored.clone()
             self._restore_rows(*(_turn(plane, axis) for plane in (source, part, restored, error)))
 
         margin = self._margin(restored)
