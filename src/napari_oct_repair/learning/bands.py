@@ -82,6 +82,6 @@ def _batches(heights: np.ndarray, budget: int, mixed: bool) -> Iterator[np.ndarr
     while len(order):
         tallest = heights[order[0]]
         padding = np.cumsum(tallest - heights[order[: max(budget // 4 // tallest, 1)]])
-        count = np.count_nonzero(padding <= mixed * budget // 40)
+        count = np.count_nonzero(padding <= mixed * budget // 32)
         yield order[:count]
         order = order[count:]

@@ -26,9 +26,10 @@ class GatedConv(nn.Conv2d):
         assert self.bias is not None
         nn.init.constant_(self.bias[outputs:], 0.5)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, residual: bool = False) -> Tensor:
         values, gate = super().forward(features).chunk(2, 1)
-        return values * F.hardtanh(gate, 0, 1)
+        gate = F.hardtanh(gate, 0, 1)
+        return features.addcmul(values, gate) if residual else values * gate
 
 
 class _Level(nn.ModuleList):
@@ -36,9 +37,10 @@ class _Level(nn.ModuleList):
         super().__init__(GatedConv(width, width, stretch=stretch) for stretch in stretches)
 
     def forward(self, features: Tensor, rows: Tensor | None) -> Tensor:
-        features = features if rows is None else features * rows
+        features = features if rows is None else features.mul_(rows)
         for block in self:
-            features = features + block(features) if rows is None else features.addcmul(block(features), rows)
+            features = block(features, residual=True)
+            features = features if rows is None else features.mul_(rows)
         return features
 
 
@@ -61,7 +63,7 @@ class _LineSummary(nn.Module):
             self.spread(self.blocks(self.gather(pooled), rows)), scale_factor=self.cell, mode="bilinear"
         )
         scale, shift = found[..., : skip.shape[3]].chunk(2, 1)
-        return torch.addcmul(features + shift, features, scale)
+        return shift.addcmul(features, scale).add_(features)
 
 
 class GatedUNet(nn.Module):
