@@ -80,8 +80,9 @@ def _batches(heights: np.ndarray, budget: int, mixed: bool) -> Iterator[np.ndarr
     """The bands, tallest first. Lower ones join a batch while padding them costs less than another call would."""
     order = np.argsort(-heights, kind="stable")
     while len(order):
-        tallest = heights[order[0]]
-        padding = np.cumsum(tallest - heights[order[: max(budget // 4 // tallest, 1)]])
-        count = np.count_nonzero(padding <= mixed * budget // 32)
+        batch = heights[order[: max(budget // 4 // heights[order[0]], 1)]]
+        is_affordable = np.cumsum(batch[0] - batch) <= mixed * budget // 32
+        # A height saves a call only if all of its bands join.
+        count = np.count_nonzero(batch > batch[~is_affordable].max(initial=0))
         yield order[:count]
         order = order[count:]
