@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from .arrays import Stack, as_mask
 from .learning.bands import band_extents
 from .learning.devices import cast, download, pick_device, pixel_budget, upload
 from .learning.filters import limits
-from .learning.model_file import model_hash
 from .models import load_model
 from .progress import Progress, silent
 from .results import Result
@@ -32,10 +30,6 @@ class Repair(ABC):
         self.device = pick_device(settings.device)
         self.model = load_model(settings)
         self.chunk_size = max(pixel_budget(self.device) // (stack.shape[1] * stack.shape[2]), 1)
-
-    @cached_property
-    def model_hash(self) -> str:
-        return model_hash(self.settings)
 
     @property
     @abstractmethod

@@ -7,12 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def shifted(values: Tensor, by: int, dim: int = -1) -> Tensor:
-    """Each element's neighbour `by` places further along `dim`, repeating the edge."""
-    size = values.shape[dim]
-    return values.index_select(dim, torch.arange(by, size + by, device=values.device).clamp(0, size - 1))
-
-
 def neighbourhoods(values: Tensor, radius: int, dim: int = -1) -> Tensor:
     """The 2 * radius + 1 values around each element along `dim`, in a new last axis. Edges are mirrored."""
     size = values.shape[dim]
@@ -30,10 +24,6 @@ def blur(values: Tensor, sigma: float, dim: int = -1) -> Tensor:
     for tap, weight in zip(taps, weights, strict=True):
         total.add_(tap, alpha=weight / sum(weights))
     return total
-
-
-def blur_2d(images: Tensor, sigma: float) -> Tensor:
-    return blur(blur(images, sigma, -1), sigma, -2)
 
 
 def running_median(values: Tensor, radius: int, dim: int = -1) -> Tensor:

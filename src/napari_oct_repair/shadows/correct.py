@@ -100,7 +100,7 @@ class ShadowRepair(Repair):
 
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
         survey = Survey(*(field[span] for field in self.survey()))
-        start = np.nan_to_num(survey.surface + survey.onset * (self.membrane[span] - survey.surface))
+        start = np.nan_to_num(survey.start(self.membrane[span]))
         first = torch.from_numpy(np.maximum(np.ceil(start), survey.first)).to(flags.device)
         return between(first, torch.from_numpy(survey.stop).to(flags.device) * flags, self.stack.shape[1])
 

@@ -31,6 +31,10 @@ class Survey(NamedTuple):
     first: np.ndarray  # the first row of real data
     stop: np.ndarray  # the row after the last
 
+    def start(self, membrane: np.ndarray) -> np.ndarray:
+        """The row at which a shadow starts in each A-line, above this membrane."""
+        return self.surface + self.onset * (membrane - self.surface)
+
 
 def survey_scans(scans: Tensor, anatomy: Anatomy) -> Survey:
     _, height, width = scans.shape

@@ -23,8 +23,7 @@ def find_shadows(images: Sequence[Tensor], model: Model) -> list[Source]:
     sources = []
     for image in images:
         survey = survey_scans(image[None], model.anatomy)
-        start = survey.surface + survey.onset * (survey.membrane - survey.surface)
-        rows = (survey.surface, survey.membrane, start, flag_lines(survey.scores, 0.5))
+        rows = (survey.surface, survey.membrane, survey.start(survey.membrane), flag_lines(survey.scores, 0.5))
         lines = torch.cat([torch.from_numpy(row).float() for row in rows]).to(image.device)
         is_middle = blur(lines[3], 2) > 0.9
         near = (torch.arange(len(image), device=image.device)[:, None] - lines[1]).abs() < 25
