@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
+from .atomic import replacing
 from .learning.devices import pick_device
 from .learning.model_file import model_path
 from .learning.restorer import Restorer
@@ -77,9 +78,8 @@ class Model(nn.Module):
             "training": self.training_notes,
         }
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.state_dict().items()}
-        partial = Path(f"{path}.partial")
-        partial.write_bytes(save(tensors, {_KEY: json.dumps(description)}))
-        partial.replace(path)
+        with replacing(Path(path)) as partial:
+            partial.write_bytes(save(tensors, {_KEY: json.dumps(description)}))
 
 
 def load_model(settings: Settings) -> Model:

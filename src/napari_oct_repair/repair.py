@@ -19,7 +19,7 @@ from .settings import Settings
 
 Region = tuple[slice, slice]
 Arrays = dict[str, np.ndarray]
-_WHOLE: Region = (slice(None), slice(None))
+WHOLE: Region = (slice(None), slice(None))
 
 
 class Repair(ABC):
@@ -94,9 +94,9 @@ class Repair(ABC):
 
     @abstractmethod
     def _restore(
-        self, span: slice, region: Region, images: Tensor, mask: Tensor, vessels: Tensor | None
+        self, span: slice, region: Region, slices: Tensor, mask: Tensor, vessels: Tensor | None
     ) -> dict[str, Tensor]:
-        """Gives "restored", and "uncertainty" and "vessels" if there are any."""
+        """Gives "restored" in the region of the whole `slices`, and "uncertainty" and "vessels" if there are any."""
 
     def _chunks(self, span: slice, progress: Progress) -> Iterator[tuple[slice, np.ndarray, Tensor]]:
         """Each chunk's slices, its stored pixels, and those on the device."""
@@ -108,7 +108,7 @@ class Repair(ABC):
             progress(part.stop - first, stop - first)
 
     @torch.inference_mode()
-    def _run(self, span: slice, mask: Any, vessels: Any, progress: Progress, region: Region = _WHOLE) -> Arrays:
+    def _run(self, span: slice, mask: Any, vessels: Any, progress: Progress, region: Region = WHOLE) -> Arrays:
         first, stop, _ = span.indices(self.stack.shape[0])
         shape, inside = (stop - first, *self.stack.shape[1:]), (slice(None), *region)
         mask = None if mask is None else as_mask(mask, shape)[inside]
@@ -119,10 +119,10 @@ class Repair(ABC):
             "defects": np.empty(shape, bool),
             "unrepaired": np.empty(shape[0], bool),
         }
-        for part, pixels, images in self._chunks(span, progress):
+        for part, pixels, slices in self._chunks(span, progress):
             here = slice(part.start - first, part.stop - first)
-            least, greatest = limits(images)
-            images = images[inside]
+            least, greatest = limits(slices)
+            images = slices[inside]
             if mask is None:
                 flags = torch.from_numpy(self._flag(part, self.settings.sensitivity))
                 marked = self._spread(part, flags.to(self.device))
@@ -133,7 +133,7 @@ class Repair(ABC):
             unrepaired = (defects | missing).flatten(1).all(1) & (greatest > least).flatten()
             active = defects & ~unrepaired[:, None, None]
             given = None if vessels is None else torch.from_numpy(vessels[here]).to(self.device)
-            results = self._restore(part, region, images, active, given)
+            results = self._restore(part, region, slices, active, given)
 
             # Only repaired pixels travel back, so the others never pass through float32.
             places = active.flatten().nonzero()[:, 0]

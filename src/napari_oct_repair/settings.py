@@ -52,8 +52,14 @@ class StripeSettings(Settings):
     artifact: ClassVar[Artifact] = "stripes"
 
     axis: Axis = _setting("auto", "Whether stripes run along rows or columns. 'auto' decides from the image.")
+    detail: float = _setting(
+        1.0,
+        "How far to raise a repaired stripe's own fine detail toward that of the clear lines beside it. "
+        "0 gives the least error, but leaves strong stripes smooth.",
+        bounds=(0, 1),
+    )
     narrowest_vessel: float = _setting(3.0, "Width of the finest vessels to mask, in pixels.", bounds=(1, 100))
-    widest_vessel: float = _setting(12.0, "Width of the largest vessels to mask, in pixels.", bounds=(1, 100))
+    widest_vessel: float = _setting(40.0, "Width of the largest vessels to mask, in pixels.", bounds=(1, 100))
     threshold: float | None = _setting(
         None,
         "Least vessel contrast, in the image's units. If unset it is estimated once for each stack. "

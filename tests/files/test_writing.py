@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from napari_oct_repair import ShadowSettings, StripeSettings, as_scan, load_settings, read_image, save_settings
+from napari_oct_repair.atomic import replacing
 from napari_oct_repair.files import Edits, tiff_writer
-from napari_oct_repair.files.atomic import replacing
 from napari_oct_repair.files.membrane import read_membrane, write_membrane
 
 
@@ -81,6 +81,11 @@ def settings_file(tmp_path, **changes):
     content = {"format": "napari-oct-repair settings", "version": 1, "artifact": "shadows", "settings": {}}
     (path := tmp_path / "settings.json").write_text(json.dumps(content | changes))
     return path
+
+
+def test_a_setting_that_a_file_lacks_takes_its_default(tmp_path):
+    path = settings_file(tmp_path, artifact="stripes", settings={"sensitivity": 0.6, "widest_vessel": 12.0})
+    assert load_settings(path) == StripeSettings(sensitivity=0.6, widest_vessel=12, detail=1)
 
 
 def test_a_relative_model_lies_beside_the_settings(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..files.scan import Spacing
+from ..lines import runs
 from .skeleton import skeleton_lengths
 
 Measures = dict[str, Any]
@@ -39,14 +40,14 @@ class Slice:
 def measure(one: Slice, spacing: Spacing) -> Measures:
     """A slice's entries in the record and in `summary.csv`."""
     lines = one.lines
-    edges = np.flatnonzero(np.diff(lines, prepend=False, append=False))
+    _, starts, stops = runs(lines[None])
     sample = one.after[::4, ::4]
     sample = sample[np.isfinite(sample)]
     contrast = float(sample.std(dtype=float)) if sample.size else 0.0
     measures: Measures = {
         "status": "unrepaired" if one.unrepaired else "repaired" if lines.any() else "clean",
         "repaired_share": 0.0 if one.unrepaired else lines.mean(),
-        "widest_defect": int(np.diff(edges)[::2].max(initial=0)),
+        "widest_defect": int((stops - starts).max(initial=0)),
     }
     if one.uncertainty is not None and measures["status"] == "repaired":
         measures["uncertainty"] = one.uncertainty[one.defects].mean(dtype=float)

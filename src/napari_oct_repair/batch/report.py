@@ -6,7 +6,7 @@ from itertools import islice
 
 from jinja2 import Environment, PackageLoader
 
-from ..files.atomic import replacing
+from ..atomic import replacing
 from .folder import REPORT, OutputFolder
 from .previews import load_previews
 from .rows import Row

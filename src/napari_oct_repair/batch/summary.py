@@ -4,7 +4,7 @@ import csv
 from dataclasses import fields
 from pathlib import Path
 
-from ..files.atomic import replacing
+from ..atomic import replacing
 from .rows import Row
 
 VERSION = 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..files import Scan
 from ..files.tiff_writer import as_stored, open_tiff
+from ..lines import prefers_columns
 from .chunks import Chunk
 from .measures import Measures, Slice, measure
 from .previews import Previews
@@ -59,6 +60,4 @@ class ResultWriter(ExitStack):
             self._previews.offer(index, measures["concern"], one)
 
     def _runs_along_rows(self, defects: np.ndarray) -> bool:
-        if self._axis == "auto":
-            return bool(defects.any(1).mean() <= defects.any(0).mean())
-        return self._axis == "rows"
+        return not prefers_columns(defects) if self._axis == "auto" else self._axis == "rows"

@@ -85,7 +85,7 @@ def _train(arguments: argparse.Namespace) -> int:
 def _evaluate(arguments: argparse.Namespace) -> int:
     from matplotlib.figure import Figure
 
-    from ..files.atomic import replacing
+    from ..atomic import replacing
     from ..files.record import EVALUATION_PLOT, EVALUATION_TABLE
     from ..training.evaluate import evaluate
 

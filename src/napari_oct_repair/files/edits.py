@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from .atomic import replacing
+from ..atomic import replacing
 from .hashes import hash_files
 from .membrane import read_membrane, write_membrane
 from .read import read_image

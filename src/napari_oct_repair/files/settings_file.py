@@ -5,8 +5,8 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from ..atomic import replacing
 from ..settings import SETTINGS, Settings
-from .atomic import replacing
 from .scan import reading
 from .versioned import read_json, to_json
 

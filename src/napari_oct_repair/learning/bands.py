@@ -7,14 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..lines import runs
 from .devices import download, pixel_budget
 from .network import STRIDE
-
-
-def runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The slice, first line and line after the last of each run in (slices, lines) flags."""
-    slices, edges = np.nonzero(np.diff(flags, prepend=False, append=False))
-    return slices[::2], edges[::2], edges[1::2]
 
 
 def context(width: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ class Draw:
     def log_uniform(self, low: float, high: float, shape: tuple[int, int] = (1, 1)) -> Tensor:
         return self.uniform(math.log(low), math.log(high), shape).exp()
 
-    def chance(self, probability: float, shape: tuple[int, int] = (1, 1)) -> Tensor:
+    def chance(self, probability: float | Tensor, shape: tuple[int, int] = (1, 1)) -> Tensor:
         return self.uniform(shape=shape) < probability
 
     def normal(self, shape: tuple[int, int] = (1, 1)) -> Tensor:

@@ -105,9 +105,9 @@ class ShadowRepair(Repair):
         return between(first, torch.from_numpy(survey.stop).to(flags.device) * flags, self.stack.shape[1])
 
     def _restore(
-        self, span: slice, region: Region, images: Tensor, mask: Tensor, vessels: Tensor | None
+        self, span: slice, region: Region, slices: Tensor, mask: Tensor, vessels: Tensor | None
     ) -> dict[str, Tensor]:
-        is_dictionary = self.settings.method == "dictionary"
+        images, is_dictionary = slices[:, *region], self.settings.method == "dictionary"
         membrane = torch.from_numpy(self.membrane[span, region[1]]).to(self.device) if is_dictionary else None
 
         def restore(bands: Bands) -> list[Tensor]:

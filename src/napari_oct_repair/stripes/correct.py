@@ -7,15 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..learning.bands import map_bands
+from ..learning.bands import Bands, map_bands
 from ..learning.devices import download, upload
+from ..lines import prefers_columns
 from ..progress import Progress, silent
-from ..repair import Arrays, Region, Repair
+from ..repair import WHOLE, Arrays, Region, Repair
 from ..results import StripeResult
 from ..settings import StripeSettings
+from .detail import lost_detail
 from .detect import flag_rows, runs_along_columns
 from .segmenter import Evidence
-from .vessels import estimate_thresholds, reach, vessel_contrast
+from .vessels import estimate_thresholds, fill_level, reach, vessel_contrast
 
 _THRESHOLD_SLICES = 16
 
@@ -61,7 +63,8 @@ class StripeRepair(Repair):
 
     def vessel_mask(self, span: slice) -> np.ndarray:
         """The vessel mask of the slices in `span`, uncorrected."""
-        return np.concatenate([download(self._margin(images) > 0) for _, _, images in self._chunks(span, silent)])
+        chunks = self._chunks(span, silent)
+        return np.concatenate([download(self._margin(images, images, WHOLE) > 0) for _, _, images in chunks])
 
     def repair(self, span: slice, mask: Any = None, vessels: Any = None, progress: Progress = silent) -> StripeResult:
         out = self._run(span, mask, vessels, progress)
@@ -75,12 +78,12 @@ class StripeRepair(Repair):
 
     @property
     def _reach(self) -> int:
-        return reach(self.settings.widest_vessel)
+        return reach(self.settings.narrowest_vessel, self.settings.widest_vessel)
 
     def _line_direction(self, *masks: np.ndarray) -> int:
         if self.settings.axis != "auto":
             return int(self.settings.axis == "rows")
-        return int(not _prefers_columns(torch.from_numpy(reduce(np.logical_or, masks))[None]))
+        return int(not prefers_columns(reduce(np.logical_or, masks)))
 
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
         return flag_rows(self.survey().scores[span], sensitivity)
@@ -89,29 +92,39 @@ class StripeRepair(Repair):
         return _turn(flags[..., None], self.axis).expand(-1, *self.stack.shape[1:])
 
     def _restore(
-        self, span: slice, region: Region, images: Tensor, mask: Tensor, vessels: Tensor | None
+        self, span: slice, region: Region, slices: Tensor, mask: Tensor, vessels: Tensor | None
     ) -> dict[str, Tensor]:
+        images = slices[:, *region]
         masks = {axis: part for axis, part in self._split(mask).items() if part.any()}
-        restored, error = images.clone(), torch.zeros_like(images)
+        restored, error, detail = images.clone(), torch.zeros_like(images), torch.zeros_like(images)
         for axis, part in masks.items():
             source = images
             if len(masks) > 1:  # rows are repaired without the striped columns, and those then with the repaired rows
                 source = images.masked_fill(masks["columns"], torch.nan) if axis == "rows" else restored.clone()
-            self._restore_rows(*(_turn(plane, axis) for plane in (source, part, restored, error)))
+            self._restore_rows(*(_turn(plane, axis) for plane in (source, part, restored, error, detail)))
 
-        margin = self._margin(restored)
+        margin = self._margin(restored, slices, region)
         around = margin > 0 if vessels is None else vessels
         corrected = around.clone()
         for axis, part in masks.items():
             planes = [_turn(plane, axis) for plane in (images, mask, restored, error, margin, around)]
             self._segment(Evidence(*planes), _turn(part, axis), _turn(corrected, axis))
-        return {"restored": restored, "uncertainty": error, "vessels": corrected}
+        # The detail is part noise, so it comes after the vessel mask and counts as error.
+        return {"restored": restored.add_(detail), "uncertainty": error.hypot_(detail), "vessels": corrected}
 
-    def _margin(self, images: Tensor) -> Tensor:
-        return vessel_contrast(images, self.settings.narrowest_vessel, self.settings.widest_vessel) - self.threshold
+    def _margin(self, images: Tensor, slices: Tensor, region: Region) -> Tensor:
+        """The vessel contrast less the threshold, of `images` that stand for a region of the input's `slices`."""
+        scales = self.settings.narrowest_vessel, self.settings.widest_vessel
+        level = fill_level(slices, self.threshold, *scales)
+        return vessel_contrast(images, *scales, None if level is None else level[:, *region]) - self.threshold
 
     def _restore_rows(self, images: Tensor, mask: Tensor, *outputs: Tensor) -> None:
-        map_bands(lambda bands: self.model.restorer(bands.cut(images), bands.cut(mask), bands.present), mask, outputs)
+        def restore(bands: Bands) -> tuple[Tensor, Tensor, Tensor]:
+            damaged, defects = bands.cut(images), bands.cut(mask)
+            restored, error = self.model.restorer(damaged, defects, bands.present)
+            return restored, error, lost_detail(damaged, defects, restored, error, self.settings.detail)
+
+        map_bands(restore, mask, outputs)
 
     def _segment(self, evidence: Evidence, mask: Tensor, output: Tensor) -> None:
         segmenter = self.model.segmenter
@@ -127,12 +140,8 @@ class StripeRepair(Repair):
         if self.settings.axis != "auto":
             return {self.settings.axis: mask}
         whole_rows, whole_columns = mask.all(2, keepdim=True), mask.all(1, keepdim=True)
-        columns = mask & (whole_columns | _prefers_columns(mask & ~whole_rows)[:, None, None] & ~whole_rows)
+        columns = mask & (whole_columns | prefers_columns(mask & ~whole_rows)[:, None, None] & ~whole_rows)
         return {"rows": mask & ~columns, "columns": columns}
-
-
-def _prefers_columns(mask: Tensor) -> Tensor:
-    return mask.any(1).float().mean(1) < mask.any(2).float().mean(1)
 
 
 def _turn(images: Tensor, axis: str) -> Tensor:

@@ -12,7 +12,7 @@ from ..learning.filters import fill_missing, levels, masked_mean
 from ..learning.network import GatedUNet
 from ..learning.restorer import Restorer
 from .simulate import striped_band
-from .vessels import estimate_thresholds, vessel_contrast
+from .vessels import estimate_thresholds, fill_level, vessel_contrast
 
 
 class Evidence(NamedTuple):
@@ -31,9 +31,9 @@ class Segmenter(nn.Module):
 
     least_height, crop_length = 0, 128
 
-    def __init__(self, widths: Sequence[int], depth: int) -> None:
+    def __init__(self, widths: Sequence[int], depth: int, summary: int = 0) -> None:
         super().__init__()
-        self.net = GatedUNet(5, 1, widths, depth)
+        self.net = GatedUNet(5, 1, widths, depth, summary)
 
     def forward(self, band: Evidence, present: Tensor | None = None) -> Tensor:
         """Logits."""
@@ -60,13 +60,15 @@ class Segmenter(nn.Module):
         return logits > cut
 
     def loss(self, clean: Tensor, restorer: Restorer, draw: Draw) -> Tensor:
-        damaged, defects = striped_band(clean, draw)
+        clean, damaged, defects = striped_band(clean, draw)
         with torch.no_grad():
             restored, error = restorer(damaged, defects)
         restored = torch.where(defects & ~clean.isnan(), restored, damaged)
         images = torch.cat([clean, restored, damaged])
         threshold = estimate_thresholds(clean).nan_to_num()[:, None, None] * draw.log_uniform(0.3, 5)
-        margins = vessel_contrast(images, *_draw_scales(draw)).unflatten(0, (3, -1)) - threshold
+        scales, pair = _draw_scales(draw), images[: 2 * len(clean)]
+        level = fill_level(clean.repeat(2, 1, 1), threshold.repeat(2, 1, 1), *scales)
+        margins = vessel_contrast(pair, *scales, level).unflatten(0, (2, -1)) - threshold
         # A user's own mask comes from the striped image, by some other rule.
         foreign, is_foreign = _foreign_masks(images, draw), draw.chance(0.5)
         truth = torch.where(is_foreign, foreign[0], margins[0] > 0)
@@ -77,18 +79,25 @@ class Segmenter(nn.Module):
 
 
 def _draw_scales(draw: Draw) -> tuple[float, float]:
-    return [(3, 12), (3, 12), (3, 12), (1.5, 12), (3, 24), (6, 24)][int(draw.uniform(0, 6)[0])]
+    return [(3, 40), (3, 40), (3, 12), (1.5, 40), (4, 16), (6, 40)][int(draw.uniform(0, 6)[0])]
 
 
 def _foreign_masks(images: Tensor, draw: Draw) -> Tensor:
     """Masks by flux, a band-pass or plain brightness, alike in style for the three versions of each image."""
     whole = fill_missing(images).unflatten(0, (3, -1))
     fine, coarse = draw.log_uniform(0.6, 2.2), draw.log_uniform(3, 12)
-    band_pass = soften(whole, fine, fine) - ~draw.chance(0.25) * soften(whole, coarse, coarse)
+    band_pass = soften(whole, fine, fine) - ~draw.chance(0.4) * soften(whole, coarse, coarse)
     flux = vessel_contrast(whole.flatten(0, 1), *_draw_scales(draw)).unflatten(0, (3, -1))
-    response = torch.where(draw.chance(0.5), flux, band_pass)
+    response = torch.where(draw.chance(0.4), flux, band_pass)
     spread = response[0].std((1, 2), keepdim=True)
     quirks = draw.uniform(0, 0.3) * spread * draw.swell((images.shape[1], images.shape[2]), (3, 3))
-    shares = torch.where(draw.chance(0.7), draw.uniform(0.35, 0.7), draw.uniform(0.7, 0.95))
-    ordered = response[0].flatten(1).sort().values
-    return response + quirks > ordered.gather(1, (shares[:, 0] * ordered.shape[1]).long())[..., None]
+    shares = draw.uniform(0.3, 0.995)
+    # Some tools fill the large vessels by their brightness.
+    smooth = soften(whole, 1.5 * fine, 1.5 * fine)
+    is_large = draw.chance(0.4) & (smooth > _quantiles(smooth[0], draw.uniform(0.8, 0.97)))
+    return (response + quirks > _quantiles(response[0], shares)) | is_large
+
+
+def _quantiles(images: Tensor, shares: Tensor) -> Tensor:
+    ordered = images.flatten(1)[:, ::3].sort().values
+    return ordered.gather(1, (shares[:, 0] * ordered.shape[1]).long())[..., None]

@@ -1,14 +1,17 @@
 """Simulated bulk motion. Images are (batch, rows, columns), with 0 for black and 1 for white."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..learning.draw import Draw, band_lines, soften
 from ..learning.filters import blur, fill_missing, levels, neighbourhoods, sample
 
+_WASHOUT = 0.12
 
-def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
-    """Damage the middle of each band. Returns it with a mask as a detector or a user would draw it."""
+
+def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+    """Damage the middle of each band. Returns its ideal repair, itself, and a mask as a detector or user draws it."""
     height = clean.shape[1]
     row, _ = draw.grid(clean.shape)
     middle, width = band_lines(height, draw)
@@ -18,8 +21,28 @@ def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
     overdrawn = draw.chance(0.15) * draw.uniform(0, 0.4) * width
     hit = marked & ((row - middle).abs() < width / 2 - overdrawn) & ~draw.chance(0.02)
     part = part_of_line(clean, draw)
-    damaged = add_motion(clean, hit, part, draw)
-    return damaged, (marked & ((part > 0) | draw.chance(0.5))).expand_as(clean)
+    is_saccade = draw.chance(0.15 if height < 40 else 0.03)
+    clean = torch.where(is_saccade, shift_gaze(clean, middle, width, draw), clean)
+    damaged = add_motion(clean, hit, part, draw, washout=torch.where(is_saccade, 0.6, 0.06))
+    return clean, damaged, (marked & ((part > 0) | draw.chance(0.5))).expand_as(clean)
+
+
+def shift_gaze(clean: Tensor, middle: Tensor, width: Tensor, draw: Draw) -> Tensor:
+    """After a saccade the scan goes on elsewhere, so the two sides of its stripe are out of register.
+
+    After a small one, each vessel bends across the stripe to meet its other half. After a large one, the two sides
+    show different tissue, and must not be joined.
+    """
+    height, length = _shape(clean)
+    row, column = draw.grid(clean.shape)
+    is_far = draw.chance(0.15)
+    progress = ((row - middle) / torch.where(is_far, 0.01, width + 1)).clamp(-0.5, 0.5)
+    sideways = torch.where(is_far, draw.uniform(30, length - 30), draw.normal() * (1 + width / 2).clamp(max=4.5))
+    down = draw.uniform(-0.7, 0.7) * width.clamp(max=8) * ~is_far
+    # Whole pixels, since interpolating would smooth the speckle.
+    rows = (row + down * progress).round().long().clamp(0, height - 1)
+    columns = (column + sideways * progress).round().long() % length
+    return clean.gather(1, rows.expand_as(clean)).gather(2, columns)
 
 
 def add_level_vessel(clean: Tensor, draw: Draw) -> Tensor:
@@ -43,12 +66,15 @@ def part_of_line(clean: Tensor, draw: Draw, probability: float = 0.12) -> Tensor
     return torch.where(draw.chance(probability), ramp.clamp(0, 1), 1)
 
 
-def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw, peaks: float = 0.15) -> Tensor:
+def add_motion(
+    clean: Tensor, rows: Tensor, part: Tensor, draw: Draw, peaks: float = 0.15, washout: float | Tensor = _WASHOUT
+) -> Tensor:
     """Lay one of the kinds of stripe over `rows` (batch, rows, 1), weighted along the row by `part`."""
     whole = fill_missing(clean)
     kind = draw.uniform()
     blink = whole * draw.chance(0.5) * draw.uniform(0, 0.8) + draw.uniform(0, 0.03) * draw.normal(_shape(clean))
-    stripe = torch.where(kind < 0.1, adbma(whole, draw), torch.where(kind < 0.16, blink, bulk_motion(whole, draw)))
+    moved = bulk_motion(whole, draw, washout)
+    stripe = torch.where(kind < 0.1, adbma(whole, draw), torch.where(kind < 0.16, blink, moved))
     # Real stripes fade over a row or two, and so leak beyond the rows that anyone marks.
     near = neighbourhoods(rows.float(), 1, 1).mean(-1)
     weight = torch.lerp(rows.float(), near, draw.chance(0.2) * draw.uniform(0, 0.9))
@@ -58,8 +84,11 @@ def add_motion(clean: Tensor, rows: Tensor, part: Tensor, draw: Draw, peaks: flo
     return torch.lerp(clean, stripe.clamp(0, 1), weight * part)
 
 
-def bulk_motion(clean: Tensor, draw: Draw) -> Tensor:
-    """Motion decorrelates still tissue too: it adds a speckled floor to a smeared, displaced flow signal."""
+def bulk_motion(clean: Tensor, draw: Draw, washout: float | Tensor = _WASHOUT) -> Tensor:
+    """Motion decorrelates still tissue too: it adds a speckled floor to a smeared, displaced flow signal.
+
+    `washout` is the chance that it also weakens the signal.
+    """
     height, length = shape = _shape(clean)
     _, column = draw.grid(shape)
     dark, span = levels(clean, ~clean.isnan())
@@ -69,7 +98,7 @@ def bulk_motion(clean: Tensor, draw: Draw) -> Tensor:
     jitter = draw.chance(0.75) * draw.log_uniform(0.15, 1.5) * draw.normal((height, 1))
     saccade = draw.chance(0.05) * 2.5 * draw.swell((height, 1), (10, 1))
     signal = sample(signal, column + jitter + saccade, 2).clamp(min=0)
-    signal = signal * torch.where(draw.chance(0.12), draw.uniform(-0.15, 1.2).clamp(min=0), 1)
+    signal = signal * torch.where(draw.chance(washout), draw.uniform(-0.15, 1.2).clamp(min=0), 1)
 
     # Devices add the floor in amplitude or in power, or keep the brighter of the two as a projection does.
     power = draw.uniform(0.3, 5).clamp(min=1)
@@ -78,9 +107,19 @@ def bulk_motion(clean: Tensor, draw: Draw) -> Tensor:
     level = (level**power - 0.8 * dark**power).clamp(min=0) ** (1 / power)
     drift = 1 + draw.uniform(0, 0.15) * draw.swell((1, length), (1, 70))
     drift = drift + draw.chance(0.3) * draw.uniform(0, 0.15) * draw.swell(shape, (2, 40))
+    drift = drift * torch.where(draw.chance(0.25), _uneven_strength(clean, draw), 1)
     floor = (level * drift * (1 + draw.uniform(0.03, 0.38) * draw.grain(shape, 1.1))).clamp(min=0)
     headroom = 1 - draw.chance(0.3) * draw.uniform() * signal.clamp(max=1)
     return (signal**power + floor**power * headroom) ** (1 / power)
+
+
+def _uneven_strength(clean: Tensor, draw: Draw) -> Tensor:
+    """A factor on the floor. Retinal stripes have a bright core, and are stronger where the tissue reflects more."""
+    height, length = _shape(clean)
+    reflectance = F.avg_pool1d(clean.mean(1, keepdim=True), 41, 1, 20, count_include_pad=False).clamp(min=0.02)
+    shading = (reflectance / reflectance.mean(2, keepdim=True)) ** draw.uniform()
+    core = draw.uniform(0, 0.45) * draw.swell((height, 1), (2.5, 1))
+    return shading * (core + draw.uniform(0, 0.3) * draw.swell((1, length), (1, 150))).exp()
 
 
 def adbma(clean: Tensor, draw: Draw, vary: bool = True) -> Tensor:

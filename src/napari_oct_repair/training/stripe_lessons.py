@@ -57,7 +57,7 @@ def lesson(part: str, model: Model, sources: Sequence[Source], draw: Draw) -> Ca
 
     def restorer(step: int) -> Tensor:
         clean = pool.crops((_HEIGHTS[step % len(_HEIGHTS)], 192), draw)[0]
-        return model.restorer.loss(clean, *striped_band(clean, draw))
+        return model.restorer.loss(*striped_band(clean, draw))
 
     def segmenter(step: int) -> Tensor:
         shape = model.segmenter.least_height or _HEIGHTS[step % len(_HEIGHTS)], model.segmenter.crop_length
