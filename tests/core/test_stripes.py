@@ -6,7 +6,7 @@ from scipy import ndimage
 from napari_oct_repair import correct_stripes, detect_stripes, project, vessel_mask
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.stripes.paper import PaperSegmenter
-from napari_oct_repair.stripes.simulate import adbma
+from napari_oct_repair.stripes.simulate import adbma, shift_gaze
 from napari_oct_repair.stripes.vessels import vessel_contrast
 from napari_oct_repair.synthetic import striped_angiogram
 
@@ -114,6 +114,64 @@ def test_uncertainty_follows_the_error_and_is_high_where_nothing_is_left():
     assert abs(result.restored[wide].mean() - clean[wide].mean()) < 20
 
 
+def grain(rows):
+    return np.median(np.abs(rows - ndimage.gaussian_filter1d(rows.astype(float), 2, axis=1)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_strong_stripe_keeps_its_own_detail_and_leaves_no_smooth_band(seed):
+    clean, rows = striped_angiogram(seed).clean, slice(100, 108)
+    damaged, mask = clean.copy(), np.zeros(clean.shape, bool)
+    damaged[rows], mask[rows] = np.random.default_rng(seed).normal(170, 25, (8, 256)).clip(0, 255), True
+    smooth, kept = (correct_stripes(damaged, mask, **settings) for settings in ({"detail": 0}, {}))
+
+    beside = grain(clean[np.r_[94:100, 108:114]])
+    assert max(1.3 * grain(smooth.restored[rows]), 0.55 * beside) < grain(kept.restored[rows]) < beside
+    added = (kept.restored.astype(float) - smooth.restored)[mask]
+    assert np.corrcoef(added, damaged[mask])[0, 1] > 0.5 and abs(added.mean()) < 1
+    assert kept.uncertainty[mask].mean() > smooth.uncertainty[mask].mean()
+
+
+def test_the_detail_leaves_intact_rows_and_the_vessel_mask_alone():
+    example = striped_angiogram(1)
+    smooth, kept = (correct_stripes(example.clean, example.mask, detail=share).restored for share in (0, 1))
+    assert rms(smooth, kept, example.mask) < 1
+    assert np.array_equal(*(correct_stripes(example.damaged, detail=share).vessels for share in (0, 1)))
+
+
+@pytest.mark.parametrize("value", [0, 255])
+def test_no_detail_is_added_to_rows_that_hold_none(value):
+    image = striped_angiogram(0).clean
+    mask = np.zeros(image.shape, bool)
+    image[100:108], mask[100:108] = value, True
+    assert np.array_equal(*(correct_stripes(image, mask, detail=share).restored for share in (0, 1)))
+
+
+@pytest.mark.parametrize("distance", [3, 6])
+def test_vessels_that_a_saccade_displaced_are_joined(distance):
+    (row, column), centres, joined = np.indices((64, 256)), np.array([30, 75, 110, 170, 215]), []
+    mask = (row >= 30) & (row < 35)
+    for seed in range(12):
+        rng, shift = np.random.default_rng(seed), distance * (-1) ** seed
+        is_vessel = (np.abs(column - shift * (row >= 30) - centres[:, None, None]) < 2).any(0)
+        image = np.where(is_vessel, 210, 55) + ndimage.gaussian_filter(rng.normal(0, 40, row.shape), 0.7)
+        image[mask] = rng.normal(150, 15, mask.sum())
+        pieces, _ = ndimage.label(correct_stripes(image, mask).restored > 130, np.ones((3, 3)))
+        assert len(set(pieces[20, centres]) - {0}) == len(centres)
+        joined += list(pieces[20, centres] == pieces[44, centres + shift])
+    assert np.mean(joined) > 0.92
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_simulated_saccade_moves_each_side_as_a_whole(seed):
+    draw, place = Draw(64, seed), torch.arange(40.0 * 96).view(1, 40, 96).expand(64, -1, -1)
+    moved = shift_gaze(place, torch.full((64, 1, 1), 19.5), torch.full((64, 1, 1), 6), draw)
+    sideways = (moved - place) % 96
+    for side in (sideways[:, :16], sideways[:, 24:]):
+        assert (side == side[:, :1, :1]).all()
+    assert (sideways[:, 0, 0] != sideways[:, -1, 0]).float().mean() > 0.6
+
+
 def test_the_users_vessel_mask_is_continued_in_its_own_style():
     example = striped_angiogram(0)
     large_only = ndimage.gaussian_filter(example.clean.astype(float), 1) > 130
@@ -138,6 +196,28 @@ def test_the_vessel_mask_covers_a_vessel_and_little_else(width, scales):
     distance = distance[30:-30, 30:-30]
     assert mask[distance <= 0.45 * width].mean() > 0.98
     assert not mask[distance > width / 2 + 2.5].any()
+
+
+@pytest.mark.parametrize("width", [16, 25, 40])
+@pytest.mark.parametrize("slope", [0, 0.4, 1])
+def test_a_wide_vessel_is_solid_by_default_and_spares_the_capillaries_beside_it(width, slope):
+    row, column = np.indices((256, 256))
+    distance = np.abs(row - 128 - slope * (column - 128)) / np.hypot(1, slope)
+    capillaries = (distance > width / 2 + 8) & (np.abs(distance % 12 - 6) < 1.5)
+    image = 50 + 120.0 * (distance <= width / 2) + 25 * capillaries + np.random.default_rng(0).normal(0, 6, row.shape)
+    mask, inner = vessel_mask(image), np.s_[40:-40, 40:-40]
+    assert mask[inner][distance[inner] < width / 2 - 1].all()
+    assert mask[capillaries].mean() > 0.9
+    assert not (mask & ~vessel_mask(image, widest_vessel=12))[distance > width / 2 + 2].any()
+
+
+@pytest.mark.parametrize("threshold", [None, 0])
+@pytest.mark.parametrize("dark", [np.s_[:0], np.s_[:, :90], np.s_[80:170]])
+def test_tissue_is_not_filled_beside_darkness_nor_at_a_low_threshold(dark, threshold):
+    image = striped_angiogram(1).clean
+    image[dark] = 0
+    filled, plain = (vessel_mask(image, threshold=threshold, widest_vessel=widest) for widest in (40, 12))
+    assert (filled & ~plain).mean() < 0.02
 
 
 def test_the_filter_is_the_flux_of_the_gradient_into_a_circle():

@@ -30,9 +30,10 @@ PRESETS: dict[str, dict[str, dict[str, Recipe]]] = {
         "stripes": {
             "detector": Recipe(_gated(16, 32, 32), (Stage(3476, 64), Stage(1500, 8, 4e-4))),
             "restorer": Recipe(
-                _gated(32, 48, 48, summary=48), (Stage(10415, 256), Stage(3757, 256, 1e-3), Stage(1500, 24, 3e-5))
+                _gated(32, 48, 48, summary=48),
+                (Stage(10415, 256), Stage(3757, 256, 1e-3), Stage(1500, 24, 3e-5), Stage(20000, 64, 6e-4)),
             ),
-            "segmenter": Recipe(_gated(16, 16, 16, depth=0), (Stage(2542, 128),)),
+            "segmenter": Recipe(_gated(16, 16, 16, summary=16), (Stage(16000, 32, 3e-3),)),
         },
         "shadows": {
             "anatomy": Recipe(_gated(16, 32, 48), (Stage(2947, 32), Stage(2733, 32, real=True))),
