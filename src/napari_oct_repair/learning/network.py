@@ -32,6 +32,16 @@ class GatedConv(nn.Conv2d):
         return features.addcmul(values, gate) if residual else values * gate
 
 
+class _Pointwise(nn.Conv2d):
+    """A 1 x 1 convolution as a matrix product, which a CPU need not compile for each new size of band."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.linear(features.movedim(1, -1), self.weight.flatten(1), self.bias).movedim(-1, 1)
+
+
 class _Level(nn.ModuleList):
     def __init__(self, width: int, stretches: Sequence[int]) -> None:
         super().__init__(GatedConv(width, width, stretch=stretch) for stretch in stretches)
@@ -53,9 +63,9 @@ class _LineSummary(nn.Module):
     def __init__(self, width: int, inner: int, cell: int) -> None:
         super().__init__()
         self.cell = (1, cell)
-        self.gather = nn.Conv2d(width, inner, 1)
+        self.gather = _Pointwise(width, inner)
         self.blocks = _Level(inner, [1, 2, 1])
-        self.spread = nn.Conv2d(inner, 2 * width, 1)
+        self.spread = _Pointwise(inner, 2 * width)
 
     def forward(self, skip: Tensor, features: Tensor, rows: Tensor | None) -> Tensor:
         pooled = F.avg_pool2d(skip, self.cell, ceil_mode=True)
@@ -87,7 +97,7 @@ class GatedUNet(nn.Module):
             for (a, b), factor in zip(pairwise([inputs, *widths]), (shrink, 2, 2), strict=True)
         )
         self.encode = nn.ModuleList(_Level(*level) for level in zip(widths, stretches, strict=True))
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
+        self.narrow = nn.ModuleList(_Pointwise(b, a) for a, b in pairwise(widths))
         self.decode = nn.ModuleList(_Level(width, [1] * max(depth, 1)) for width in widths[:-1])
         self.summary = _LineSummary(widths[0], summary, _CELL // shrink) if summary else None
         self.head = nn.Conv2d(widths[0], 2 * shrink * outputs, 3, padding=1)
