@@ -64,16 +64,15 @@ class Segmenter(nn.Module):
         with torch.no_grad():
             restored, error = restorer(damaged, defects)
         restored = torch.where(defects & ~clean.isnan(), restored, damaged)
-        images = torch.cat([clean, restored, damaged])
         threshold = estimate_thresholds(clean).nan_to_num()[:, None, None] * draw.log_uniform(0.3, 5)
-        scales, pair = _draw_scales(draw), images[: 2 * len(clean)]
-        level = fill_level(clean.repeat(2, 1, 1), threshold.repeat(2, 1, 1), *scales)
-        margins = vessel_contrast(pair, *scales, level).unflatten(0, (2, -1)) - threshold
+        scales = _draw_scales(draw)
+        level = fill_level(clean, threshold, *scales)
+        true_margin, margin = (vessel_contrast(image, *scales, level) - threshold for image in (clean, restored))
         # A user's own mask comes from the striped image, by some other rule.
-        foreign, is_foreign = _foreign_masks(images, draw), draw.chance(0.5)
-        truth = torch.where(is_foreign, foreign[0], margins[0] > 0)
-        around = torch.where(is_foreign, torch.where(draw.chance(0.7), foreign[2], foreign[0]), margins[1] > 0)
-        logits = self(Evidence(damaged, defects, restored, error * defects, margins[1], around))
+        foreign, is_foreign = _foreign_masks(torch.cat([clean, restored, damaged]), draw), draw.chance(0.5)
+        truth = torch.where(is_foreign, foreign[0], true_margin > 0)
+        around = torch.where(is_foreign, torch.where(draw.chance(0.7), foreign[2], foreign[0]), margin > 0)
+        logits = self(Evidence(damaged, defects, restored, error * defects, margin, around))
         cost = F.binary_cross_entropy_with_logits(logits, truth.float(), reduction="none")
         return masked_mean(cost, defects & ~clean.isnan()).mean()
 
