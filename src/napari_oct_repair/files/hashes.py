@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import xxhash
 
 from ..progress import Progress, silent
 from .read import slice_files
@@ -39,7 +41,19 @@ def hash_source(source: Path | Scan, progress: Progress = silent) -> str:
 
 
 def glimpse(scan: Scan) -> str:
+    return sample_hash(scan.stack)
+
+
+def hash_pixels(stack: Any, progress: Progress = silent) -> str:
+    """What tells one scan from another: its shape, type and values, whichever file or layer holds them."""
+    digest = xxhash.xxh3_128(f"{tuple(stack.shape)} {stack.dtype.name}".encode())
+    for index in range(stack.shape[0]):
+        digest.update(np.ascontiguousarray(stack[index], stack.dtype.newbyteorder("=")).data)
+        progress(index + 1, stack.shape[0])
+    return digest.hexdigest()
+
+
+def sample_hash(stack: Any) -> str:
     """A quick hash of three slices, by which a scan is recognised after it was moved or opened as a layer."""
-    stack = scan.stack
     planes = [stack[index] for index in sorted({0, len(stack) // 2, len(stack) - 1})]
     return hashlib.sha256(repr(stack.shape).encode() + np.stack(planes).tobytes()).hexdigest()
