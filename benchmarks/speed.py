@@ -22,11 +22,10 @@ from skimage.filters import sato
 from throughput import Row
 
 import napari_oct_repair as repair
-from napari_oct_repair.api import open_repair
+from napari_oct_repair.artifacts import load_model, open_repair
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.learning.filters import levels
 from napari_oct_repair.learning.sparse import ATOMS, encode, learn_dictionary
-from napari_oct_repair.models import load_model
 from napari_oct_repair.repair import Repair
 from napari_oct_repair.settings import Settings
 from napari_oct_repair.shadows.multiscale import PATCH, tissue_patches

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from cases import Case, grey, stripe_cases
 from data import cortex, training_angiograms
+from napari_oct_repair.training.presets import Recipe, Stage
 
 import napari_oct_repair as repair
-from napari_oct_repair.models import load_model
-from napari_oct_repair.training.presets import Recipe, Stage
+from napari_oct_repair.artifacts import load_model
 from napari_oct_repair.training.train import follow
 
 VARIANTS = {

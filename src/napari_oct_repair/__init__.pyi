@@ -12,10 +12,10 @@ from .files import read_image as read_image
 from .files import save_settings as save_settings
 from .progress import Cancelled as Cancelled
 from .projection import project as project
-from .results import ShadowResult as ShadowResult
-from .results import StripeResult as StripeResult
-from .settings import ShadowSettings as ShadowSettings
-from .settings import StripeSettings as StripeSettings
+from .shadows.result import ShadowResult as ShadowResult
+from .shadows.settings import ShadowSettings as ShadowSettings
+from .stripes.result import StripeResult as StripeResult
+from .stripes.settings import StripeSettings as StripeSettings
 from .training.adapt import Adaptation as Adaptation
 from .training.adapt import adapt as adapt
 from .training.evaluate import Evaluation as Evaluation

@@ -7,6 +7,9 @@ import numpy as np
 MAX_SLICE_PIXELS = 100_000_000
 MIN_SIDE = 16
 
+Spacing = tuple[float | None, ...]
+"""Micrometres per pixel along each axis, or None where that is not known."""
+
 
 class Stack(Protocol):
     """(slices, rows, columns) data that may load lazily: numpy, dask, zarr and the like."""

@@ -15,3 +15,8 @@ def prefers_columns(mask: Any) -> Any:
     """For each slice of an array or a tensor, whether it touches a smaller share of the columns than of the rows."""
     rows, columns = mask.shape[-2:]
     return mask.any(-2).sum(-1) * rows < mask.any(-1).sum(-1) * columns
+
+
+def turned(images: Any, axis: str) -> Any:
+    """A view of an array or a tensor in which the lines are rows; or the way back."""
+    return images if axis == "rows" else images.mT

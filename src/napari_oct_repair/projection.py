@@ -1,20 +1,29 @@
 """En-face projection of a volume."""
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from .arrays import Stack
 from .progress import Progress, silent
-from .settings import Settings, StripeSettings
 
 
-def project_as_set(image: Any, settings: Settings, progress: Progress = silent) -> Any:
-    """The projection that `settings` ask for; or `image` itself, if they ask for none."""
-    if not isinstance(settings, StripeSettings) or settings.projection == "none":
+@dataclass(frozen=True)
+class Projection:
+    """The arguments of `project`."""
+
+    mode: str
+    axis: int
+    start: int
+    stop: int | None
+
+
+def en_face_image(image: Any, projection: Projection | None, progress: Progress = silent) -> Any:
+    """A volume's projection, if one is wanted. An image is en face already, so this can be applied twice."""
+    if projection is None or len(np.shape(image)) == 2:
         return image
-    start, stop = settings.slab_start, settings.slab_stop
-    return project(image, settings.projection, axis=settings.projection_axis, start=start, stop=stop, progress=progress)
+    return project(image, **asdict(projection), progress=progress)
 
 
 def project(

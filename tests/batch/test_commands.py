@@ -8,10 +8,9 @@ import pytest
 from PIL import Image
 
 from napari_oct_repair import ShadowSettings, StripeSettings, load_settings, save_settings
+from napari_oct_repair.artifacts import ARTIFACTS, load_model
 from napari_oct_repair.batch.discovery import discover
 from napari_oct_repair.cli import main
-from napari_oct_repair.models import load_model
-from napari_oct_repair.settings import SETTINGS
 
 
 def run(*arguments):
@@ -26,12 +25,12 @@ def test_help_imports_neither_torch_nor_qt():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("artifact", SETTINGS)
+@pytest.mark.parametrize("artifact", ARTIFACTS)
 def test_every_setting_is_an_option_and_in_the_manual(capsys, artifact):
     with pytest.raises(SystemExit):
         run(artifact, "--help")
     shown, manual = capsys.readouterr().out, (Path(__file__).parents[2] / "docs/commands.md").read_text("utf-8")
-    for setting in fields(SETTINGS[artifact]):
+    for setting in fields(ARTIFACTS[artifact].settings):
         option = f"--{setting.name.replace('_', '-')}"
         assert option in shown and option in manual
 

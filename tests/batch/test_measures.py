@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from napari_oct_repair.batch.measures import Slice, measure
 from scipy import ndimage
 from skimage import morphology
 
 from napari_oct_repair import StripeSettings, correct_stripes, run_batch, vessel_mask
-from napari_oct_repair.batch.measures import Slice, measure
-from napari_oct_repair.batch.skeleton import pack, skeleton_lengths, thin
+from napari_oct_repair.vessels.skeleton import pack, skeleton_lengths, thin
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

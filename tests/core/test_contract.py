@@ -1,5 +1,6 @@
 """Promises that hold for every repair."""
 
+import pickle
 import subprocess
 import sys
 from functools import partial
@@ -18,7 +19,9 @@ from napari_oct_repair import (
     detect_shadows,
     detect_stripes,
 )
-from napari_oct_repair.api import open_repair
+from napari_oct_repair.artifacts import open_repair
+from napari_oct_repair.stream import Stream
+from napari_oct_repair.supplied import Supplied
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
 
 REPAIRS = {
@@ -180,25 +183,56 @@ def test_counts_must_be_whole_numbers(value):
 
 
 @pytest.mark.parametrize("settings", [StripeSettings(), ShadowSettings(), ShadowSettings(method="dictionary")])
-@pytest.mark.parametrize("seed", range(4))
-def test_a_preview_brings_a_result_up_to_date(settings, seed):
-    is_stripes, rng = settings.artifact == "stripes", np.random.default_rng(seed)
-    example = striped_angiogram(seed, (384, 128)) if is_stripes else shadowed_bscan(seed, (128, 384))
-    repair = open_repair(example.damaged, settings)
-    lines = np.zeros(384, bool)
-    start = rng.integers(380)
-    lines[start : start + rng.integers(1, 14)] = True
-    stroke = repair.snap(0, lines)
-    edited = example.mask | stroke if seed % 2 else example.mask & ~stroke
-    old, new = (repair.repair(slice(None), mask[None]) for mask in (example.mask, edited))
+@pytest.mark.parametrize("seed", range(2))
+def test_a_slice_alone_comes_out_as_in_its_stack(settings, seed):
+    make, rng = striped_angiogram if settings.artifact == "stripes" else shadowed_bscan, np.random.default_rng(seed)
+    examples = [make(seed + number, (128, 192)) for number in range(3)]
+    mask = np.stack([example.mask for example in examples])
+    top, left, height, width = rng.integers(1, [110, 130, 14, 60])
+    mask[1, top : top + height, left : left + width] = True
+    repair = open_repair(np.stack([example.damaged for example in examples]), settings, Supplied(mask=mask))
 
-    region, arrays = repair.preview(0, edited, stroke)
+    alone, among = repair.repair(slice(1, 2)).slices[0], repair.repair().slices[1]
 
-    assert arrays["restored"].size < example.mask.size
-    for name in arrays.keys() & {"restored", "vessels", "uncertainty"}:
-        updated = getattr(old, name)[0].astype(float)
-        updated[region] = arrays[name]
-        assert np.mean(np.abs(updated - getattr(new, name)[0]) > 0.5) < 2e-4, name
+    assert np.abs(alone.restored.astype(int) - among.restored).max() <= 1
+    assert np.array_equal(alone.defects, among.defects) and alone.flags == among.flags
+
+
+def test_chunks_of_any_size_give_one_result(case, monkeypatch):
+    correct, example = case
+    stack = np.stack([np.roll(example.damaged, 20 * number, 1) for number in range(3)])
+    whole = correct(stack)
+    monkeypatch.setattr("napari_oct_repair.stream.pixel_budget", lambda device: 1)
+    pieces = correct(stack)
+    assert np.abs(pieces.restored.astype(int) - whole.restored).max() <= 1
+    assert np.array_equal(pieces.defects, whole.defects) and pieces.flags == whole.flags and len(pieces.flags) == 3
+
+
+def test_the_stream_shows_neighbours_and_backs_off_when_memory_runs_out():
+    stack = np.random.default_rng(0).random((7, 32, 32), np.float32)
+
+    def work(slices):
+        if len(slices.images) > 2:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return slices
+
+    chunks = list(Stream(stack, torch.device("cpu")).map(work, slice(1, 7), neighbours=2))
+
+    assert [(chunk.span.start, chunk.span.stop) for chunk in chunks] == [(1, 3), (3, 5), (5, 7)]
+    for chunk in chunks:
+        assert np.array_equal(chunk.images, stack[chunk.span]) and np.array_equal(chunk.pixels, stack[chunk.span])
+        assert np.array_equal(chunk.surroundings, stack[max(chunk.span.start - 2, 0) : chunk.span.stop + 2])
+
+
+@pytest.mark.parametrize("slices", [0, 2])
+def test_a_result_pickles_whole(case, slices):
+    correct, example = case
+    image = np.stack([example.damaged] * slices) if slices else example.damaged
+    result = correct(image, np.broadcast_to(example.mask, image.shape))
+    copy = pickle.loads(pickle.dumps(result))
+    for name in ("restored", "field", "enhanced" if hasattr(result, "vessels") else "flattened"):
+        assert np.array_equal(getattr(copy, name), getattr(result, name))
+    assert copy.flags == result.flags
 
 
 def test_the_functions_need_no_qt():

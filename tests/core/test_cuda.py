@@ -7,10 +7,11 @@ import pytest
 import torch
 
 from napari_oct_repair import ShadowSettings, StripeSettings, correct_shadows, correct_stripes
-from napari_oct_repair.api import open_repair
+from napari_oct_repair.artifacts import artifact_of, open_repair
+from napari_oct_repair.learning.course import Material
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
-from napari_oct_repair.training.presets import PRESETS, Stage
-from napari_oct_repair.training.train import follow
+from napari_oct_repair.training.images import gather_slices
+from napari_oct_repair.training.train import train_parts
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -50,8 +51,8 @@ def test_the_gpu_is_the_default():
     ("settings", "make"), [(StripeSettings(), striped_angiogram), (ShadowSettings(), shadowed_bscan)]
 )
 def test_every_part_trains_on_the_gpu(settings, make):
-    recipes = reversed(PRESETS["shipped"][settings.artifact].items())
-    model = follow(
-        {name: replace(recipe, stages=(Stage(2, 2),)) for name, recipe in recipes}, [make(0).damaged], settings
-    )
-    assert all(weight.is_cuda and weight.isfinite().all() and weight.any() for weight in model.state_dict().values())
+    material = Material(gather_slices([make(0).damaged], settings), {})
+    for name, recipe in artifact_of(settings).course.presets["shipped"].items():
+        brief = replace(recipe, stages=tuple(replace(stage, steps=2, batch=2) for stage in recipe.stages))
+        weights = train_parts({name: brief}, material, settings).get_submodule(name).state_dict().values()
+        assert all(weight.is_cuda and weight.isfinite().all() and weight.any() for weight in weights)

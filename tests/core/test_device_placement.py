@@ -11,8 +11,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from napari_oct_repair import ShadowSettings, StripeSettings
-from napari_oct_repair.api import open_repair
-from napari_oct_repair.models import Model, load_model
+from napari_oct_repair.artifacts import ARTIFACTS, load_model, open_repair
+from napari_oct_repair.learning.model import Model
 from napari_oct_repair.shadows.membrane import trace
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
 
@@ -23,7 +23,10 @@ def test_the_networks_stay_on_a_fake_device():
     designs = [load_model(settings).designs for settings in (StripeSettings(), ShadowSettings())]
     with FakeTensorMode(), torch.no_grad():
         with ELSEWHERE:
-            stripes, shadows = Model("stripes", designs[0]), Model("shadows", designs[1])
+            stripes, shadows = (Model(name, ARTIFACTS[name].parts) for name in ("stripes", "shadows"))
+            for model, parts in zip((stripes, shadows), designs, strict=True):
+                for name, design in parts.items():
+                    model.renew(name, design)
             images = torch.empty(2, 48, 160)
         reading = shadows.anatomy.read(images)
         results = [
@@ -75,9 +78,10 @@ class RemoteDevice(TorchDispatchMode):
 def test_a_whole_repair_stays_on_its_device(settings, monkeypatch):
     is_stripes = settings.artifact == "stripes"
     stack = np.stack([(striped_angiogram if is_stripes else shadowed_bscan)(seed).damaged for seed in range(2)])
-    expected, repair = open_repair(stack, settings).repair(slice(None)), open_repair(stack, settings)
+    expected = open_repair(stack, settings).repair()
     monkeypatch.setattr(torch, "autocast", lambda *args, **kwargs: nullcontext())
-    repair.device, repair.model = ELSEWHERE, copy.deepcopy(repair.model)
+    monkeypatch.setattr("napari_oct_repair.repair.pick_device", lambda name: ELSEWHERE)
+    repair = open_repair(stack, settings, model=copy.deepcopy(load_model(settings)))
     for module in repair.model.modules():
         for store in (module._parameters, module._buffers):
             store.update({name: Remote(tensor.data) for name, tensor in store.items()})

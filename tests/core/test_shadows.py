@@ -4,7 +4,7 @@ import torch
 from scipy import ndimage
 
 from napari_oct_repair import ShadowSettings, correct_shadows, detect_shadows, find_membrane
-from napari_oct_repair.api import open_repair
+from napari_oct_repair.artifacts import open_repair
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.shadows.enface import en_face
 from napari_oct_repair.shadows.membrane import steady, trace

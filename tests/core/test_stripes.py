@@ -7,8 +7,8 @@ from napari_oct_repair import correct_stripes, detect_stripes, project, vessel_m
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.stripes.paper import PaperSegmenter
 from napari_oct_repair.stripes.simulate import adbma, shift_gaze
-from napari_oct_repair.stripes.vessels import vessel_contrast
 from napari_oct_repair.synthetic import striped_angiogram
+from napari_oct_repair.vessels.flux import vessel_contrast
 
 
 def rms(a, b, where):

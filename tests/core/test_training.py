@@ -10,22 +10,28 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from napari_oct_repair import Cancelled, ShadowSettings, StripeSettings, correct_shadows, correct_stripes
+from napari_oct_repair.artifacts import artifact_of, load_model
+from napari_oct_repair.learning.course import Material
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.learning.model_file import model_path
-from napari_oct_repair.models import load_model
+from napari_oct_repair.learning.pool import Pool
+from napari_oct_repair.stripes import lessons as stripe_lessons
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
-from napari_oct_repair.training import stripe_lessons
 from napari_oct_repair.training.adapt import adapt
-from napari_oct_repair.training.evaluate import OURS, Evaluation, Row, evaluate
-from napari_oct_repair.training.pool import Pool
-from napari_oct_repair.training.presets import PRESETS, Recipe, Stage
-from napari_oct_repair.training.train import follow, train
+from napari_oct_repair.training.evaluate import OURS, Evaluation, Score, evaluate
+from napari_oct_repair.training.images import gather_slices
+from napari_oct_repair.training.train import train, train_parts
 
 CASES = [(StripeSettings(), striped_angiogram, correct_stripes), (ShadowSettings(), shadowed_bscan, correct_shadows)]
 
 
-def brief(recipe):
-    return replace(recipe, stages=tuple(replace(stage, steps=2, batch=2) for stage in recipe.stages))
+def brief(settings, part, preset="shipped", steps=2, batch=2):
+    recipe = artifact_of(settings).course.presets[preset][part]
+    return replace(recipe, stages=tuple(replace(stage, steps=steps, batch=batch) for stage in recipe.stages))
+
+
+def follow(recipes, images, settings, **options):
+    return train_parts(recipes, Material(gather_slices(images, settings), {}), settings, **options)
 
 
 def squared_error(result, example):
@@ -34,7 +40,7 @@ def squared_error(result, example):
 
 @pytest.mark.parametrize(("settings", "make", "correct"), CASES)
 def test_a_restorer_trained_from_scratch_repairs_an_unseen_image(settings, make, correct, tmp_path):
-    recipe = Recipe(PRESETS["shipped"][settings.artifact]["restorer"].design, (Stage(70, 6),))
+    recipe = brief(settings, "restorer", steps=70, batch=6)
     follow({"restorer": recipe}, [make(0).damaged], settings).save(tmp_path / "new.safetensors")
     example = make(1)
     new, shipped = (correct(example.damaged, example.mask, model=path) for path in (tmp_path / "new.safetensors", None))
@@ -44,9 +50,11 @@ def test_a_restorer_trained_from_scratch_repairs_an_unseen_image(settings, make,
 
 @pytest.mark.parametrize(("settings", "make", "correct"), CASES)
 def test_every_part_trains_and_is_described_in_the_file(settings, make, correct, tmp_path):
-    recipes = {name: brief(recipe) for name, recipe in PRESETS["shipped"][settings.artifact].items()}
-    # An anatomy network of two steps would mislead the parts after it, so it trains last here.
-    model = follow(dict(reversed(recipes.items())), [make(0).damaged], settings)
+    recipes = {name: brief(settings, name) for name in artifact_of(settings).course.presets["shipped"]}
+    # Networks of two steps would mislead the parts after them, so each part learns beside the shipped ones.
+    model = follow({}, [make(0).damaged], settings)
+    for name, recipe in recipes.items():
+        model.borrow(name, follow({name: recipe}, [make(0).damaged], settings))
     model.save(tmp_path / "new.safetensors")
     loaded = load_model(replace(settings, model=tmp_path / "new.safetensors"))
     assert {name: notes["stages"][0]["steps"] for name, notes in loaded.training_notes.items()} == dict.fromkeys(
@@ -57,9 +65,32 @@ def test_every_part_trains_and_is_described_in_the_file(settings, make, correct,
         assert weight.any(), f"{name} never moved from zero"
 
 
+def test_an_interrupted_run_goes_on_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_oct_repair.training.loop._SAVE_SECONDS", 0)
+    monkeypatch.setattr("napari_oct_repair.training.loop._REPORT_SECONDS", 0)
+    settings, images, reports = StripeSettings(device="cpu"), [striped_angiogram(0).damaged], []
+    recipes = {"restorer": brief(settings, "restorer", steps=6)}
+
+    def stop_once(seconds, loss):
+        reports.append(loss)
+        if len(reports) == 4:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        follow(recipes, images, settings, checkpoints=tmp_path, on_step=stop_once)
+    resumed = follow(recipes, images, settings, checkpoints=tmp_path, on_step=stop_once)
+
+    assert len(reports) == 6 and not list(tmp_path.iterdir())
+    unbroken = follow(recipes, images, settings)
+    for name, weight in unbroken.state_dict().items():
+        assert torch.equal(weight, resumed.state_dict()[name]), name
+    other = follow(recipes, [striped_angiogram(1).damaged], settings).training_notes["restorer"]["data"]
+    assert resumed.training_notes["restorer"]["data"] == unbroken.training_notes["restorer"]["data"] != other
+
+
 def test_the_paper_preset_gives_a_model_that_repairs_accept(tmp_path):
     example = striped_angiogram(0)
-    recipe = brief(PRESETS["paper"]["stripes"]["segmenter"])
+    recipe = brief(StripeSettings(), "segmenter", "paper")
     follow({"segmenter": recipe}, [example.clean], StripeSettings()).save(tmp_path / "paper.safetensors")
     paper, shipped = (correct_stripes(example.damaged, model=path) for path in (tmp_path / "paper.safetensors", None))
     assert np.array_equal(paper.restored, shipped.restored)
@@ -157,8 +188,15 @@ def test_evaluation_puts_the_repair_ahead_of_its_baseline(settings, make, correc
 
 def test_trust_ends_at_the_first_width_that_falls_short():
     scores = {2: (0.9, 0.01), 4: (0.8, -0.04), 8: (0.8, -0.09), 12: (0.8, 0.0)}
-    evaluation = Evaluation([Row(width, OURS, 20, 0.5, *figures) for width, figures in scores.items()])
+    evaluation = Evaluation([Score(width, OURS, 20, 0.5, *figures) for width, figures in scores.items()])
     assert evaluation.trusted_width == 4 and evaluation.density_bias == pytest.approx(-0.03)
+
+
+def test_a_volume_is_projected_once_before_it_is_checked():
+    image = striped_angiogram(0).damaged
+    volume, settings = np.stack([image // 2, image, image // 3], 1), StripeSettings(projection="max")
+    [from_volume], [from_image] = (gather_slices([one], settings) for one in (volume, image))
+    assert torch.equal(from_volume, from_image) and from_image.shape == image.shape
 
 
 def test_blank_images_cannot_be_checked():

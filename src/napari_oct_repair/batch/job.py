@@ -3,22 +3,23 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..arrays import as_stack
-from ..files import Edits, Scan
+from ..artifacts import artifact_of, open_repair, warm_up
+from ..files import Scan
 from ..files.edits import ENDINGS
 from ..files.hashes import glimpse, hash_files, hash_source
 from ..files.membrane import write_membrane
+from ..files.projected import projected
 from ..files.record import OUTPUT_ENDINGS, Record
 from ..files.settings_file import describe_settings
-from ..progress import Cancelled, Progress, silent
-from ..projection import project_as_set
-from ..settings import Settings, StripeSettings
-from .chunks import repaired_chunks, shrinking
+from ..progress import Cancelled, Progress
+from ..settings import Settings
+from ..supplied import Supplied
 from .folder import OutputFolder
 from .rows import Item, Outcome, rows_of
 from .writer import ResultWriter
@@ -91,25 +92,25 @@ class Job:
     def _repair(
         self, item: Item, source: Scan, recipe: Record, stage: Path, step: Callable[[tuple[float, float]], Progress]
     ) -> Record:
-        from ..api import open_repair
-
         device = self.load_model()
         scan = projected(source, self.settings, step(PROJECTING))
         edits, stack = self.folder.edits(item.name), as_stack(scan.data)
-        is_stripes = isinstance(self.settings, StripeSettings)
-        repair = open_repair(stack, self.settings, membrane=None if is_stripes else edits.membrane(stack.shape))
-        shrinking(repair, partial(repair.survey, step(SURVEYING)))
-        slices = _repair_slices(repair, scan, edits, stage, step(REPAIRING))
-        if is_stripes:
-            found = {"axis": repair.axis, "threshold": repair.threshold}  # type: ignore[attr-defined]
-        else:
-            write_membrane(stage / "membrane", repair.membrane)  # type: ignore[attr-defined]
-            found = {"flattened_membrane_row": repair.flat_row}  # type: ignore[attr-defined]
+        artifact = artifact_of(self.settings)
+        supplied = Supplied(
+            mask=edits.mask("defects", stack.shape),
+            vessels=edits.mask("vessels", stack.shape) if "vessels" in artifact.editable else None,
+            membrane=edits.membrane(stack.shape) if "membrane" in artifact.editable else None,
+        )
+        repair = open_repair(stack, self.settings, supplied)
+        repair.survey(step(SURVEYING))
+        slices = _repair_slices(repair, scan, stage, step(REPAIRING))
+        for name in artifact.lines:
+            write_membrane(stage / name, getattr(repair, name))
         return recipe | {
             "hashes": recipe["hashes"] | {"mask": hash_files([stage / "defects"])},
             "device": device,
             "input": _describe(item, source),
-            "found": found,
+            "found": repair.found(),
             "outputs": {kind: (stage / kind).stat().st_size for kind in OUTPUT_ENDINGS if (stage / kind).exists()},
             "slices": slices,
         }
@@ -117,32 +118,13 @@ class Job:
 
 @lru_cache(1)
 def _warm_up(settings: Settings, model_hash: str) -> str:
-    from ..api import warm_up
-
     return warm_up(settings)
 
 
-def projected(scan: Scan, settings: Settings, progress: Progress = silent) -> Scan:
-    """A volume's en-face image if the settings ask for one. An image is en face already."""
-    if not isinstance(settings, StripeSettings) or settings.projection == "none" or len(scan.data.shape) == 2:
-        return scan
-    if sum(length > 1 for length, _ in scan.axes.values()) > 1:
-        raise ValueError(f"a projection needs one volume, but {scan.name} has the axes {''.join(scan.axes)}YX")
-    image, axis = project_as_set(scan.data, settings, progress), settings.projection_axis
-    return Scan(image, scan.spacing[:axis] + scan.spacing[axis + 1 :], scan.name, notes=scan.notes)
-
-
-def _repair_slices(repair: "Repair", scan: Scan, edits: Edits, stage: Path, progress: Progress) -> list[Record]:
-    shape, settings = repair.stack.shape, repair.settings
-    mask = edits.mask("defects", shape)
-    vessels = edits.mask("vessels", shape) if isinstance(settings, StripeSettings) else None
-    axis = settings.axis if isinstance(settings, StripeSettings) and mask is not None else repair.axis
-    with ResultWriter(stage, scan, axis, is_edited=mask is not None) as writer:
-        done = 0
-        for chunk in repaired_chunks(repair, mask, vessels):
+def _repair_slices(repair: "Repair", scan: Scan, stage: Path, progress: Progress) -> list[Record]:
+    with ResultWriter(stage, scan, repair) as writer:
+        for chunk in repair.chunks(progress=progress):
             writer.add(chunk)
-            done += len(chunk.before)
-            progress(done, shape[0])
         writer.finish()
     if all(measures["status"] == "unrepaired" for measures in writer.slices):
         raise ValueError("the mask covers the whole image, so nothing is left to repair from")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..files.versioned import read_json, to_json
-from .measures import Slice
+from ..results import Result
 
 MOST_SLICES = 12
 LONGEST_SIDE = 512
@@ -23,15 +23,15 @@ class Previews:
     def __init__(self) -> None:
         self._worst: list[tuple[float, int, list[np.ndarray], np.ndarray, bool]] = []
 
-    def offer(self, index: int, concern: float, one: Slice) -> None:
+    def offer(self, index: int, concern: float, before: np.ndarray, result: Result) -> None:
         if len(self._worst) == MOST_SLICES:
             if (concern, -index) < self._worst[0][:2]:
                 return
             heapq.heappop(self._worst)
-        step = max(1, max(one.before.shape) // (2 * LONGEST_SIDE))
-        pair = [image[::step, ::step].astype(np.float32) for image in (one.before, one.after)]
-        lines = np.flatnonzero(one.lines) / len(one.lines)
-        heapq.heappush(self._worst, (concern, -index, pair, lines, one.along_rows))
+        step = max(1, max(before.shape) // (2 * LONGEST_SIDE))
+        pair = [image[::step, ::step].astype(np.float32) for image in (before, result.restored)]
+        lines = np.flatnonzero(result.damage.lines) / len(result.damage.lines)
+        heapq.heappush(self._worst, (concern, -index, pair, lines, result.damage.along_rows))
 
     def save(self, path: Path) -> None:
         pictures = {str(-index): _pictures(*rest) for _, index, *rest in sorted(self._worst)}  # type: ignore[arg-type]

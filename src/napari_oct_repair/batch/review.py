@@ -1,19 +1,20 @@
 """The loop between a run and a person: open an item with its mask, and save a repair with its edits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..artifacts import artifact_of
 from ..files import Edits, Scan, load_settings, read_image
 from ..files.membrane import read_membrane
-from ..settings import Settings, StripeSettings
+from ..files.projected import projected
+from ..settings import Settings
 from .clock import BatchProgress
 from .discovery import discover
 from .folder import OutputFolder
-from .job import projected
 from .naming import assign_names
 from .rows import Item, Outcome
 from .runner import open_folder, run_items
@@ -25,7 +26,7 @@ class Review:
 
     Attributes:
         scan: What was repaired: the input, or its projection.
-        settings: The run's settings, without the projection.
+        settings: The run's settings.
         mask: The edited mask, or else the detected one.
         membrane: The run's membrane with any edit over it, or None for an angiogram.
         edits: Where to save corrections.
@@ -53,8 +54,8 @@ def open_review(item: Item, output: str | Path, *, masks: str | Path | None = No
     if stored.shape != stack_shape:
         raise ValueError(f"{item.name} has changed since it was repaired; run the batch again")
     mask = np.asarray(stored, bool).reshape(shape)
-    if isinstance(settings, StripeSettings):
-        return Review(scan, replace(settings, projection="none"), mask, None, edits)
+    if "membrane" not in artifact_of(settings).editable:
+        return Review(scan, settings, mask, None, edits)
     membrane = read_membrane(folder.path(item.name, "membrane"), stack_shape[::2])
     if (edited := edits.membrane(stack_shape)) is not None:
         membrane = np.where(np.isnan(edited), membrane, edited)

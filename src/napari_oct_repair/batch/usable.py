@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..arrays import as_stack
+from ..files.projected import projected
 from ..settings import Settings
 from .discovery import discover
-from .job import projected
 
 
 def read_usable(

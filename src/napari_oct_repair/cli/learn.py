@@ -6,13 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..settings import SETTINGS, Settings
+from ..artifacts import ARTIFACTS
+from ..settings import Settings
 from .console import Bar, say
 from .options import AddParser, add_inputs, add_settings, chosen_settings
 
 TRAIN = "Adapt a model to your own unlabelled images, or train one from scratch."
 EVALUATE = "Score the repair on your own images, by hiding clear lines behind simulated artifacts."
-SCRATCH_OPTIONS = ("preset", "parts", "steps", "seed")
+SCRATCH_OPTIONS = ("preset", "parts", "steps", "seed", "extra", "warm_start")
 SECONDS = 120.0
 TABLE_VERSION = 1
 
@@ -27,13 +28,25 @@ def add_commands(add_parser: AddParser) -> None:
             "--seconds", type=float, default=SECONDS, metavar="X", help="Time to adapt. Default: %(default)g."
         )
         how.add_argument(
-            "--from-scratch", action="store_true", help="Start from random weights. It needs a GPU, or hours."
+            "--from-scratch",
+            action="store_true",
+            help="Start from random weights. It needs a GPU, or hours. Run it again to resume.",
         )
         scratch = parser.add_argument_group("with --from-scratch")
         scratch.add_argument("--preset", metavar="NAME", help="'shipped', the default, or 'paper' for CABR's network.")
         scratch.add_argument("--parts", nargs="+", metavar="PART", help="Train only these parts, and keep the others.")
         scratch.add_argument("--steps", type=float, metavar="X", help="A factor on the preset's steps. Default: 1.")
         scratch.add_argument("--seed", type=int, metavar="N", help="Default: 0.")
+        scratch.add_argument(
+            "--extra",
+            nargs=2,
+            action="append",
+            metavar=("NAME", "PATH"),
+            help="A further set of images that some part needs, such as labels. It can be repeated.",
+        )
+        scratch.add_argument(
+            "--warm-start", action="store_true", default=None, help="Start from the model's weights, not random ones."
+        )
         parser.set_defaults(run=_train)
     for parser in _for_each_artifact(add_parser, "evaluate", EVALUATE):
         parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="Where the plot and the table go.")
@@ -43,10 +56,10 @@ def add_commands(add_parser: AddParser) -> None:
 def _for_each_artifact(add_parser: AddParser, command: str, purpose: str) -> list[argparse.ArgumentParser]:
     artifacts = add_parser(command, help=purpose, description=purpose).add_subparsers(required=True, title="repair")
     parsers = []
-    for artifact, kind in SETTINGS.items():
-        parsers.append(parser := artifacts.add_parser(artifact, help=f"The repair of {artifact}.", description=purpose))
+    for name, artifact in ARTIFACTS.items():
+        parsers.append(parser := artifacts.add_parser(name, help=f"The repair of {name}.", description=purpose))
         add_inputs(parser)
-        add_settings(parser, kind)
+        add_settings(parser, artifact.settings)
     return parsers
 
 
@@ -56,7 +69,7 @@ def _train(arguments: argparse.Namespace) -> int:
 
     recipe = {name: value for name in SCRATCH_OPTIONS if (value := getattr(arguments, name)) is not None}
     if recipe and not arguments.from_scratch:
-        raise ValueError(f"--{next(iter(recipe))} needs --from-scratch")
+        raise ValueError(f"--{next(iter(recipe)).replace('_', '-')} needs --from-scratch")
     if arguments.output.suffix != ".safetensors" or arguments.output.is_dir():
         raise ValueError(f"the output {arguments.output} must be a file whose name ends in .safetensors")
     settings = chosen_settings(arguments)
@@ -69,7 +82,9 @@ def _train(arguments: argparse.Namespace) -> int:
             bar.show(seconds / arguments.seconds, f"loss {loss:.4f}")
 
         if arguments.from_scratch:
-            model = train(images, settings, on_step=on_step, **recipe)
+            extras = {name: _read_all(Path(path)) for name, path in recipe.pop("extra", [])}
+            folder = arguments.output.parent
+            model = train(images, settings, extras=extras, checkpoints=folder, on_step=on_step, **recipe)
         else:
             adaptation = adapt(images, settings, seconds=arguments.seconds, on_step=on_step)
             model = adaptation.model
@@ -105,6 +120,13 @@ def _evaluate(arguments: argparse.Namespace) -> int:
             figure.savefig(partial, format="png", dpi=150)
         print(f"See {arguments.output / EVALUATION_PLOT} and {EVALUATION_TABLE} beside it.")
     return 1 if failures else 0
+
+
+def _read_all(path: Path) -> list[Any]:
+    """Labels are paired with their images by order, so none may be left out."""
+    from ..batch.discovery import discover
+
+    return [item.open().data for item in discover(path)]
 
 
 def _read_inputs(arguments: argparse.Namespace, settings: Settings) -> tuple[list[Any], list[str]]:

@@ -1,6 +1,7 @@
 """The options that commands share. Those for settings follow from the dataclasses."""
 
 import argparse
+import glob
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -12,8 +13,18 @@ AddParser = Callable[..., argparse.ArgumentParser]
 METAVARS: dict[object, str] = {Path: "FILE", int: "N", float: "X"}
 
 
+class _Expanded(argparse.Action):
+    """Windows' shells leave patterns such as `raw/*.tif` to the program."""
+
+    def __call__(self, parser: object, namespace: object, values: Any, option_string: object = None) -> None:
+        matches = ([text] if Path(text).exists() else sorted(glob.glob(text)) or [text] for text in values)  # noqa: PTH207
+        setattr(namespace, self.dest, [Path(text) for group in matches for text in group])
+
+
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="A file, or a folder tree of files.")
+    parser.add_argument(
+        "inputs", nargs="+", action=_Expanded, metavar="INPUT", help="A file, a pattern, or a folder tree of files."
+    )
     parser.add_argument("--stack", action="store_true", help="Read each folder as one stack of numbered slices.")
 
 
@@ -30,6 +41,8 @@ def add_settings(parser: argparse.ArgumentParser, kind: type[Settings]) -> None:
         form: dict[str, Any]
         if get_origin(setting.type) is Literal:
             form = {"choices": get_args(setting.type)}
+        elif setting.type is bool:
+            form = {"action": argparse.BooleanOptionalAction}
         else:
             value_type = (*get_args(setting.type), setting.type)[0]
             form = {"type": value_type, "metavar": METAVARS[value_type]}

@@ -4,20 +4,19 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..settings import SETTINGS
+from ..artifacts import ARTIFACTS
 from .console import Bar, say
 from .options import AddParser, add_inputs, add_settings, chosen_settings
 
 if TYPE_CHECKING:
     from ..batch import Outcome
 
-PURPOSES = {"stripes": "Repair motion stripes in angiograms.", "shadows": "Repair vessel shadows in B-scans."}
 EPILOG = "Run it again to finish after an interruption. The exit status is 1 if any item failed."
 
 
 def add_commands(add_parser: AddParser) -> None:
-    for artifact, kind in SETTINGS.items():
-        parser = add_parser(artifact, help=PURPOSES[artifact], description=PURPOSES[artifact], epilog=EPILOG)
+    for name, artifact in ARTIFACTS.items():
+        parser = add_parser(name, help=artifact.purpose, description=artifact.purpose, epilog=EPILOG)
         add_inputs(parser)
         parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="Where results go.")
         parser.add_argument(
@@ -26,7 +25,7 @@ def add_commands(add_parser: AddParser) -> None:
         dask = parser.add_mutually_exclusive_group()
         dask.add_argument("--workers", type=int, default=0, metavar="N", help="Share the files among N processes.")
         dask.add_argument("--scheduler", metavar="ADDRESS", help="Share the files among a Dask scheduler's workers.")
-        add_settings(parser, kind)
+        add_settings(parser, artifact.settings)
         parser.set_defaults(run=_run)
 
 

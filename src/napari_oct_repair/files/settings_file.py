@@ -5,8 +5,9 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from ..artifacts import ARTIFACTS
 from ..atomic import replacing
-from ..settings import SETTINGS, Settings
+from ..settings import Settings
 from .scan import reading
 from .versioned import read_json, to_json
 
@@ -26,9 +27,9 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     """Read a settings file, or the settings in an item's record. Those left out take their defaults."""
     with reading(Path(path)):
         content = read_json(Path(path), "settings", "record")
-        if content.get("artifact") not in SETTINGS or not isinstance(content.get("settings"), dict):
-            raise ValueError(f'it needs an "artifact", one of {list(SETTINGS)}, and a table of "settings"')
-        kind, values = SETTINGS[content["artifact"]], content["settings"]
+        if content.get("artifact") not in ARTIFACTS or not isinstance(content.get("settings"), dict):
+            raise ValueError(f'it needs an "artifact", one of {list(ARTIFACTS)}, and a table of "settings"')
+        kind, values = ARTIFACTS[content["artifact"]].settings, content["settings"]
         known = [setting.name for setting in fields(kind)]
         if unknown := [name for name in values if name not in known]:
             raise ValueError(f"{unknown[0]!r} is not a setting for {kind.artifact}, which are {', '.join(known)}")

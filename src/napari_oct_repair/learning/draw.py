@@ -26,7 +26,7 @@ class Draw:
     def normal(self, shape: tuple[int, int] = (1, 1)) -> Tensor:
         return torch.randn(self.batch, *shape, generator=self.generator, device=self.device)
 
-    def swell(self, shape: tuple[int, int], period: tuple[float, float]) -> Tensor:
+    def smooth_noise(self, shape: tuple[int, int], period: tuple[float, float]) -> Tensor:
         """A smooth field of about unit spread, which changes over `period` pixels down and across."""
         knots = [1 if size == 1 else math.ceil(size / step) + 1 for size, step in zip(shape, period, strict=True)]
         return F.interpolate(self.normal((knots[0], knots[1]))[:, None], shape, mode="bicubic")[:, 0]

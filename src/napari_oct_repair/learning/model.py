@@ -1,71 +1,63 @@
 """A model: the learned parts of one repair, stored as one safetensors file that describes itself."""
 
 import json
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
-from .atomic import replacing
-from .learning.devices import pick_device
-from .learning.model_file import model_path
-from .learning.restorer import Restorer
-from .settings import Artifact, Settings
-from .shadows.anatomy import Anatomy
-from .shadows.multiscale import MultiScaleInpainter
-from .stripes.detect import StripeDetector
-from .stripes.paper import PaperSegmenter
-from .stripes.segmenter import Segmenter
+from ..atomic import replacing
+from ..settings import Settings
+from .devices import pick_device
+from .model_file import model_path, shipped_path
 
 FORMAT_VERSION = 1
 _KEY = "oct-repair"
 
-# For each repair, its parts in the order that they train in, and the classes that can play them.
-PARTS: dict[Artifact, dict[str, dict[str, type[nn.Module]]]] = {
-    "stripes": {
-        "detector": {"gated": StripeDetector},
-        "restorer": {"gated": Restorer},
-        "segmenter": {"gated": Segmenter, "paper": PaperSegmenter},
-    },
-    "shadows": {
-        "anatomy": {"gated": Anatomy},
-        "restorer": {"gated": Restorer},
-        "inpainter": {"paper": MultiScaleInpainter},
-    },
-}
+Design = dict[str, Any]
+"""A part's "kind", and the arguments that build it."""
+
+
+class Parts(dict[str, Mapping[str, type[nn.Module]]]):
+    """The parts of an artifact's model, and for each the classes that can play it, by kind."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
 
 
 class Model(nn.Module):
-    """Holds each part as an attribute.
+    """Holds each part as an attribute. It starts with none.
 
     Attributes:
-        designs: For each part, its "kind" and the arguments that build it.
-        training_notes: For each part, how it was trained.
+        designs: How each part is built.
+        training_notes: How each part was trained.
     """
 
-    detector: StripeDetector
-    segmenter: Segmenter
-    restorer: Restorer
-    anatomy: Anatomy
-    inpainter: MultiScaleInpainter
-
-    def __init__(self, artifact: Artifact, designs: dict[str, dict[str, Any]]) -> None:
+    def __init__(self, artifact: str, parts: Parts) -> None:
         super().__init__()
-        self.artifact = artifact
-        self.designs: dict[str, dict[str, Any]] = {}
+        self.artifact, self._parts = artifact, parts
+        self.designs: dict[str, Design] = {}
         self.training_notes: dict[str, Any] = {}
-        for name in PARTS[artifact]:
-            self.renew(name, designs[name])
 
-    def renew(self, name: str, design: dict[str, Any]) -> None:
-        """Replace a part with an untrained one."""
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def renew(self, name: str, design: Design) -> None:
+        """Add an untrained part, or replace one by it."""
         arguments = dict(design)
-        self.add_module(name, PARTS[self.artifact][name][arguments.pop("kind")](**arguments))
+        self.add_module(name, self._parts[name][arguments.pop("kind")](**arguments))
         self.designs[name] = design
+
+    def borrow(self, name: str, other: "Model") -> None:
+        """Take a part of another model, with its notes."""
+        self.add_module(name, other.get_submodule(name))
+        self.designs[name], self.training_notes[name] = other.designs[name], other.training_notes.get(name)
 
     def place(self, device: torch.device) -> "Model":
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -82,29 +74,39 @@ class Model(nn.Module):
             partial.write_bytes(save(tensors, {_KEY: json.dumps(description)}))
 
 
-def load_model(settings: Settings) -> Model:
-    """The model that `settings` name, on their device. It is shared, so copy it before training it."""
+def read_model(settings: Settings, parts: Parts) -> Model:
+    """The model that `settings` name. A file from before some part existed gets the shipped one."""
     path = model_path(settings)
-    model = _read(path.resolve(), path.stat().st_mtime_ns, pick_device(settings.device))
-    if model.artifact != settings.artifact:
-        raise ValueError(f"{path.name} is a model for {model.artifact}, not for {settings.artifact}")
-    return model
+    return _read(path.resolve(), path.stat().st_mtime_ns, settings.artifact, parts, pick_device(settings.device))
 
 
 @lru_cache(4)
-def _read(path: Path, modified: int, device: torch.device) -> Model:
+def _read(path: Path, modified: int, artifact: str, parts: Parts, device: torch.device) -> Model:
+    model = _load(path, artifact, parts)
+    if missing := parts.keys() - model.designs.keys():
+        shipped = _load(shipped_path(artifact), artifact, parts)
+        for name in sorted(missing & shipped.designs.keys()):
+            model.borrow(name, shipped)
+    return model.place(device).requires_grad_(False)
+
+
+def _load(path: Path, artifact: str, parts: Parts) -> Model:
     try:
         with safe_open(path, "pt") as file:
             description = json.loads(file.metadata()[_KEY])
             if description["format_version"] != FORMAT_VERSION:
                 raise ValueError(f"its format version is {description['format_version']}; update the plugin")
+            if description["artifact"] != artifact:
+                raise ValueError(f"it is a model for {description['artifact']}, not for {artifact}")
             tensors = {name: file.get_tensor(name).float() for name in file.keys()}  # noqa: SIM118
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise ValueError("some of its weights are not finite")
+        model = Model(artifact, parts)
         with torch.device("meta"):
-            model = Model(description["artifact"], description["parts"])
+            for name, design in description["parts"].items():
+                model.renew(name, design)
         model.load_state_dict(tensors, assign=True)
         model.training_notes = description["training"]
-    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (SafetensorError, AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{path.name} is not a usable OCT Repair model: {error}") from error
-    return model.place(device).requires_grad_(False)
+    return model

@@ -8,8 +8,12 @@ from ..settings import Settings
 _SHIPPED = Path(__file__).parents[1] / "weights"
 
 
+def shipped_path(artifact: str) -> Path:
+    return _SHIPPED / f"{artifact}.safetensors"
+
+
 def model_path(settings: Settings) -> Path:
-    path = settings.model or _SHIPPED / f"{settings.artifact}.safetensors"
+    path = settings.model or shipped_path(settings.artifact)
     if not path.is_file():
         raise ValueError(f"the model file {path} does not exist")
     return path

@@ -1,18 +1,19 @@
 """Training images held on the device, from which random crops are cut without leaving it."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from ..learning.draw import Draw
+from .draw import Draw
 
 _ANCHORS = 2**20
 
 
 @dataclass(frozen=True)
-class Source:
+class PoolImage:
     """An image from 0 to 1, with NaN wherever it must not be learnt from."""
 
     image: Tensor
@@ -21,8 +22,14 @@ class Source:
     lines: Tensor | None = None  # (count, columns): boundaries in rows, then any other value for each column
 
 
+def balanced(sources: Sequence[PoolImage]) -> list[PoolImage]:
+    """Images of one size come from one device, as a rule. Rare devices count for more."""
+    counts = Counter(max(source.image.shape) // 128 for source in sources)
+    return [replace(source, weight=counts[max(source.image.shape) // 128] ** -0.5) for source in sources]
+
+
 class Pool:
-    def __init__(self, sources: Sequence[Source], draw: Draw) -> None:
+    def __init__(self, sources: Sequence[PoolImage], draw: Draw) -> None:
         sources = [source for source in sources if source.centres.any()]
         if not sources:
             raise ValueError("the images have no clear lines to learn from")

@@ -19,7 +19,9 @@ class Code(NamedTuple):
     weights: Tensor  # (patches, 2)
 
     def decode(self, dictionary: Tensor) -> Tensor:
-        return F.embedding_bag(self.atoms, dictionary, per_sample_weights=self.weights, mode="sum") + self.means
+        # Not `embedding_bag`, which has no kernel on Apple's MPS.
+        first, second = (dictionary.index_select(0, atoms) for atoms in self.atoms.unbind(1))
+        return first.mul_(self.weights[:, :1]).addcmul_(second, self.weights[:, 1:]).add_(self.means)
 
 
 def encode(patches: Tensor, dictionary: Tensor, known: Tensor | None = None) -> Code:

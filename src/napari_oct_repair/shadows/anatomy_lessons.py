@@ -1,19 +1,18 @@
 """What the anatomy network learns from: phantoms first, then also real scans as it has read them itself."""
 
-from collections.abc import Callable, Sequence
-
 import torch
 from torch import Tensor
 
+from ..learning.course import Loss, Material
 from ..learning.draw import Draw
 from ..learning.filters import bridge, sample
-from ..models import Model
-from ..shadows.anatomy import FULL_OPACITY, shrink
-from ..shadows.membrane import trace
-from ..shadows.phantom import eye_phantom
-from ..shadows.simulate import add_exudates
-from ..shadows.wedges import without_wedges
-from .pool import Pool, Source, vary_contrast
+from ..learning.model import Model
+from ..learning.pool import Pool, PoolImage, vary_contrast
+from .anatomy import FULL_OPACITY, shrink
+from .membrane import trace
+from .phantom import eye_phantom
+from .simulate import add_exudates
+from .wedges import without_wedges
 
 _SHAPE = (192, 256)
 _NONE = -100.0  # a row outside every scan
@@ -21,13 +20,13 @@ _NONE = -100.0  # a row outside every scan
 Labelled = tuple[Tensor, Tensor, Tensor, Tensor]
 
 
-def from_phantoms(model: Model, draw: Draw) -> Callable[[int], Tensor]:
+def from_phantoms(model: Model, material: Material, draw: Draw) -> Loss:
     return lambda step: model.anatomy.loss(*_spoil(_phantoms(draw), draw))
 
 
-def from_scans(model: Model, images: Sequence[Tensor], draw: Draw) -> Callable[[int], Tensor]:
+def from_scans(model: Model, material: Material, draw: Draw) -> Loss:
     """Self-training: what the network reads with certainty in a scan, it must also read in a spoilt copy."""
-    pool = Pool([_read(image, model) for image in images], draw)
+    pool = Pool([_read(image, model) for image in material.images], draw)
 
     def loss(step: int) -> Tensor:
         batches = zip(_spoil(_phantoms(draw), draw), _spoil(_warped(pool, draw), draw), strict=True)
@@ -42,7 +41,7 @@ def _phantoms(draw: Draw) -> Labelled:
     return vary_contrast(eye.shadowed, draw), eye.surface[:, 0], membrane[:, 0], eye.opacity[:, 0]
 
 
-def _read(image: Tensor, model: Model) -> Source:
+def _read(image: Tensor, model: Model) -> PoolImage:
     small, _ = shrink(without_wedges(image[None]))
     reading, mirrored = model.anatomy.read(small), model.anatomy.read(small.flip(-1))
     membrane, trusted = trace(reading.membrane, reading.certainty)
@@ -51,7 +50,7 @@ def _read(image: Tensor, model: Model) -> Source:
     opacity = FULL_OPACITY * (reading.shadow + mirrored.shadow.flip(-1)) / 2
     lines = torch.cat([surface.masked_fill(~agrees, torch.nan), membrane.masked_fill(~trusted, torch.nan), opacity])
     row = torch.arange(small.shape[1], device=image.device)[:, None]
-    return Source(small[0], ((row - membrane).abs() < 40) & ~small[0].isnan(), lines=lines)
+    return PoolImage(small[0], ((row - membrane).abs() < 40) & ~small[0].isnan(), lines=lines)
 
 
 def _warped(pool: Pool, draw: Draw) -> Labelled:
@@ -67,7 +66,7 @@ def _warped(pool: Pool, draw: Draw) -> Labelled:
     noisy = warped + draw.chance(0.5) * draw.uniform(0, 0.1) * draw.grain(_SHAPE, 0.7)
     seen = ~scans.isnan().all(1, keepdim=True)
     surface, membrane = ((lines[:, :2] - top) * zoom + drop).masked_fill(~seen, torch.nan).unbind(1)
-    extent = draw.chance(0.4) * (draw.swell((1, _SHAPE[1]), (1, 80)) + 0.7).clamp(0, 1)
+    extent = draw.chance(0.4) * (draw.smooth_noise((1, _SHAPE[1]), (1, 80)) + 0.7).clamp(0, 1)
     inner, outer = (bridge(line).nan_to_num()[:, None] for line in (surface, membrane))
     noisy = add_exudates(noisy, inner, outer, extent, draw)
     return noisy, surface, membrane, lines[:, 2].masked_fill(~seen[:, 0], torch.nan)

@@ -1,6 +1,5 @@
 """The shadow repair of a stack of B-scans."""
 
-import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,27 +7,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Stack
+from ..deferred import Deferred
 from ..learning.bands import Bands, map_bands
-from ..learning.network import STRIDE
 from ..progress import Progress, silent
-from ..repair import Arrays, Region, Repair
-from ..results import ShadowResult
-from ..settings import ShadowSettings
-from .detect import Survey, flag_lines, survey_scans
-from .flatten import flat_frame, flatten
+from ..repair import Repair, Task
+from ..supplied import Supplied
+from .detect import ShadowSurvey, flag_lines, survey_scans
+from .flatten import flat_frame
 from .membrane import steady
 from .multiscale import BAND_HEIGHT
+from .result import ShadowResult
+from .settings import ShadowSettings
 from .wedges import between, without_wedges
 
 
-class ShadowRepair(Repair):
+class ShadowRepair(Repair[ShadowResult]):
     settings: ShadowSettings
-    _survey: Survey | None = None
-
-    def __init__(self, stack: Stack, settings: ShadowSettings, membrane: Any = None) -> None:
-        super().__init__(stack, settings)
-        self._given = None if membrane is None else self._check_membrane(membrane)
+    _survey: ShadowSurvey | None = None
 
     @property
     def axis(self) -> str:
@@ -43,72 +38,38 @@ class ShadowRepair(Repair):
         return np.where(missing, self.survey().membrane, self._given) if missing.any() else self._given
 
     @cached_property
-    def _flat_frame(self) -> tuple[int, int]:
+    def flat_frame(self) -> tuple[int, int]:
+        """The membrane's row in the flattened slices, and their height."""
         return flat_frame(self.membrane, self.stack.shape[1])
 
-    @property
-    def flat_row(self) -> int:
-        return self._flat_frame[0]
-
-    @property
-    def flat_height(self) -> int:
-        return self._flat_frame[1]
-
-    def with_membrane(self, membrane: Any) -> "ShadowRepair":
-        """This repair with another membrane. It keeps the survey."""
-        other = copy.copy(self)
-        other._given = self._check_membrane(membrane)
-        for cached in ("membrane", "_flat_frame"):
-            vars(other).pop(cached, None)
-        return other
-
-    @torch.inference_mode()
-    def survey(self, progress: Progress = silent) -> Survey:
+    def survey(self, progress: Progress = silent) -> ShadowSurvey:
         if self._survey is None:
-            whole = Survey(*np.empty((len(Survey._fields), self.stack.shape[0], self.stack.shape[2]), np.float32))
-            for part, _, scans in self._chunks(slice(None), progress):
-                for field, found in zip(whole, survey_scans(scans, self.model.anatomy), strict=True):
-                    field[part] = found
+            chunks = self.stream.map(lambda slices: survey_scans(slices.images, self.model.anatomy), progress=progress)
+            whole = ShadowSurvey(*(np.concatenate(field, dtype=np.float32) for field in zip(*chunks, strict=True)))
             self._survey = whole._replace(membrane=steady(torch.from_numpy(whole.membrane)).numpy())
         return self._survey
 
-    def repair(self, span: slice, mask: Any = None, vessels: Any = None, progress: Progress = silent) -> ShadowResult:
-        out = self._run(span, mask, None, progress)
-        return ShadowResult(
-            out["defects"],
-            out["restored"],
-            out.get("uncertainty"),
-            out["unrepaired"],
-            lambda: self.membrane[span].copy(),
-            lambda restored: self._flatten(restored, self.membrane[span]),
-        )
+    def found(self) -> dict[str, Any]:
+        return {"flattened_membrane_row": self.flat_frame[0]}
 
-    def preview(self, index: int, mask: Any, changed: np.ndarray, vessels: Any = None) -> tuple[Region, Arrays]:
-        region, arrays = super().preview(index, mask, changed)
-        flattened = self._flatten(arrays["restored"][None], self.membrane[index : index + 1, region[1]])
-        return region, arrays | {"flattened": flattened[0]}
-
-    @property
-    def _reach(self) -> int:
-        return 32 if self.settings.method == "dictionary" else STRIDE
-
-    def _line_direction(self, *masks: np.ndarray) -> int:
-        return 0
+    def _supply(self, supplied: Supplied) -> None:
+        super()._supply(supplied)
+        self._given = None if supplied.membrane is None else self._check_membrane(supplied.membrane)
+        for cached in ("membrane", "flat_frame"):
+            vars(self).pop(cached, None)
 
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
         return flag_lines(self.survey().scores[span], sensitivity)
 
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
-        survey = Survey(*(field[span] for field in self.survey()))
+        survey = ShadowSurvey(*(field[span] for field in self.survey()))
         start = np.nan_to_num(survey.start(self.membrane[span]))
         first = torch.from_numpy(np.maximum(np.ceil(start), survey.first)).to(flags.device)
         return between(first, torch.from_numpy(survey.stop).to(flags.device) * flags, self.stack.shape[1])
 
-    def _restore(
-        self, span: slice, region: Region, slices: Tensor, mask: Tensor, vessels: Tensor | None
-    ) -> dict[str, Tensor]:
-        images, is_dictionary = slices[:, *region], self.settings.method == "dictionary"
-        membrane = torch.from_numpy(self.membrane[span, region[1]]).to(self.device) if is_dictionary else None
+    def _restore(self, task: Task) -> ShadowResult:
+        images, mask, span, is_dictionary = task.images, task.mask, task.span, self.settings.method == "dictionary"
+        membrane = torch.from_numpy(self.membrane[span]).to(self.device) if is_dictionary else None
 
         def restore(bands: Bands) -> list[Tensor]:
             given, defects = bands.cut(images.mT), bands.cut(mask.mT)
@@ -120,12 +81,16 @@ class ShadowRepair(Repair):
             restored, error = self.model.restorer(tissue, defects, bands.present)
             return [torch.where(is_wedge, given, restored), error.masked_fill(is_wedge, 0)]
 
-        outputs = {"restored": images.clone()} | ({} if is_dictionary else {"uncertainty": torch.zeros_like(images)})
-        map_bands(restore, mask.mT, [output.mT for output in outputs.values()], BAND_HEIGHT * is_dictionary)
-        return outputs
-
-    def _flatten(self, scans: np.ndarray, membrane: np.ndarray) -> np.ndarray:
-        return flatten(scans, membrane, *self._flat_frame, self.device)
+        restored, error = images.clone(), None if is_dictionary else torch.zeros_like(images)
+        outputs = [output.mT for output in (restored, error) if output is not None]
+        map_bands(restore, mask.mT, outputs, BAND_HEIGHT * is_dictionary)
+        return ShadowResult(
+            **task.planes(restored, error),
+            axis=self.axis,
+            _membrane=Deferred(lambda: self.membrane[span].copy()),
+            _flat_frame=Deferred(lambda: self.flat_frame),
+            _findings=Deferred.of([{} for _ in images]),
+        )
 
     def _check_membrane(self, membrane: Any) -> np.ndarray:
         count, height, width = self.stack.shape
@@ -135,3 +100,6 @@ class ShadowRepair(Repair):
         if (np.abs(rows - height / 2) > 1.5 * height).any():
             raise ValueError(f"the membrane must be in rows of the image, which has {height}")
         return np.broadcast_to(rows, (count, width)).copy()
+
+
+REPAIR = ShadowRepair

@@ -21,7 +21,7 @@ _SWELLING = 1.5  # times the thickness of the scan's thinner stretches
 _ONSETS = 17  # the number of depths, from the first, at which a shadow can start
 
 
-class Survey(NamedTuple):
+class ShadowSurvey(NamedTuple):
     """Every field is (scans, A-lines)."""
 
     surface: np.ndarray
@@ -36,7 +36,7 @@ class Survey(NamedTuple):
         return self.surface + self.onset * (membrane - self.surface)
 
 
-def survey_scans(scans: Tensor, anatomy: Anatomy) -> Survey:
+def survey_scans(scans: Tensor, anatomy: Anatomy) -> ShadowSurvey:
     _, height, width = scans.shape
     first, stop = scanned_rows(scans)
     small, (down, across) = shrink(torch.where(between(first, stop, height), scans, torch.nan))
@@ -56,7 +56,7 @@ def survey_scans(scans: Tensor, anatomy: Anatomy) -> Survey:
     surface, membrane = (
         ((widen(line) + 0.5) * down - 0.5).masked_fill(is_blank, torch.nan) for line in (surface, membrane)
     )
-    return Survey(*map(download, (surface, membrane, scores * ~is_blank, widen(onset), first, stop)))
+    return ShadowSurvey(*map(download, (surface, membrane, scores * ~is_blank, widen(onset), first, stop)))
 
 
 def flag_lines(scores: np.ndarray, sensitivity: float) -> np.ndarray:

@@ -90,12 +90,12 @@ class _Builder:
         return (spread * (0.25 + 0.75 * self.disease) * self.draw.normal()).exp()
 
     def wave(self, cycles: float) -> Tensor:
-        return self.draw.swell((1, self.shape[1]), (1, self.shape[1] / cycles))
+        return self.draw.smooth_noise((1, self.shape[1]), (1, self.shape[1] / cycles))
 
     def mottle(self, down: float, across: float) -> Tensor:
         """A field with blobs of this size, as a share of a typical retina's thickness."""
         unit = self.shape[0] / 4
-        return self.draw.swell(self.shape, (max(down * unit, 1), max(across * unit, 1)))
+        return self.draw.smooth_noise(self.shape, (max(down * unit, 1), max(across * unit, 1)))
 
     def bump(self, narrowest: float, widest: float) -> Tensor:
         distance = (self.across - self.draw.uniform()) / self.draw.log_uniform(narrowest, widest)

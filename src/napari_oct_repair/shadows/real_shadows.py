@@ -8,17 +8,17 @@ from torch import Tensor
 from ..learning.draw import Draw
 from ..learning.filters import blur, levels
 from ..learning.layers import across_layers
-from ..models import Model
-from ..shadows.detect import flag_lines, survey_scans
-from ..shadows.simulate import plant_lesions
-from ..shadows.wedges import without_wedges
-from .pool import Pool, Source
+from ..learning.model import Model
+from ..learning.pool import Pool, PoolImage
+from .detect import flag_lines, survey_scans
+from .simulate import plant_lesions
+from .wedges import without_wedges
 
 _CLEAR_EDGE = 5  # A-lines that a band needs free of shadow on each side
 _DEPTH_BLUR = 6  # rows over which the missing brightness is averaged
 
 
-def find_shadows(images: Sequence[Tensor], model: Model) -> list[Source]:
+def find_shadows(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
     """Scans with crop centres in their shadows. The lines are the surface, the membrane, the start and the flags."""
     sources = []
     for image in images:
@@ -27,7 +27,7 @@ def find_shadows(images: Sequence[Tensor], model: Model) -> list[Source]:
         lines = torch.cat([torch.from_numpy(row).float() for row in rows]).to(image.device)
         is_middle = blur(lines[3], 2) > 0.9
         near = (torch.arange(len(image), device=image.device)[:, None] - lines[1]).abs() < 25
-        sources.append(Source(without_wedges(image[None])[0], near & is_middle, float(is_middle.sum()), lines))
+        sources.append(PoolImage(without_wedges(image[None])[0], near & is_middle, float(is_middle.sum()), lines))
     return sources
 
 

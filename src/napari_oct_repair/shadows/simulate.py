@@ -54,7 +54,7 @@ def shade(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw) -> Tensor:
     is_uneven = draw.chance(0.35)
     step = ((below - draw.uniform(15, 70)) / draw.uniform(2, 10)).sigmoid()
     refill = (-below / draw.log_uniform(100, 2000)).exp() * (1 - is_uneven * draw.uniform(0.1, 0.65) * step)
-    uneven = 1 + is_uneven * draw.uniform(0, 0.18) * draw.swell((shape[0], 1), (18, 1))
+    uneven = 1 + is_uneven * draw.uniform(0, 0.18) * draw.smooth_noise((shape[0], 1), (18, 1))
     loss = (opacity * onset * refill * uneven).clamp(0, 1)
 
     # A linear or root display scales the signal. A logarithmic one subtracts, down to the noise floor.

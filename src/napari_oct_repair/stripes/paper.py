@@ -6,9 +6,9 @@ from torch import Tensor, nn
 
 from ..learning.draw import Draw
 from ..learning.filters import fill_missing, limits
+from ..vessels.flux import estimate_thresholds, vessel_contrast
 from .segmenter import Evidence
 from .simulate import adbma
-from .vessels import estimate_thresholds, vessel_contrast
 
 # Each layer's outputs before the gate, in units of the first layer's, and how it samples.
 _LAYERS = (

@@ -11,8 +11,8 @@ from ..learning.draw import Draw, soften
 from ..learning.filters import fill_missing, levels, masked_mean
 from ..learning.network import GatedUNet
 from ..learning.restorer import Restorer
+from ..vessels.flux import estimate_thresholds, fill_level, vessel_contrast
 from .simulate import striped_band
-from .vessels import estimate_thresholds, fill_level, vessel_contrast
 
 
 class Evidence(NamedTuple):
@@ -89,7 +89,7 @@ def _foreign_masks(images: Tensor, draw: Draw) -> Tensor:
     flux = vessel_contrast(whole.flatten(0, 1), *_draw_scales(draw)).unflatten(0, (3, -1))
     response = torch.where(draw.chance(0.4), flux, band_pass)
     spread = response[0].std((1, 2), keepdim=True)
-    quirks = draw.uniform(0, 0.3) * spread * draw.swell((images.shape[1], images.shape[2]), (3, 3))
+    quirks = draw.uniform(0, 0.3) * spread * draw.smooth_noise((images.shape[1], images.shape[2]), (3, 3))
     shares = draw.uniform(0.3, 0.995)
     # Some tools fill the large vessels by their brightness.
     smooth = soften(whole, 1.5 * fine, 1.5 * fine)

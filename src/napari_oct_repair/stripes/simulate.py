@@ -16,7 +16,7 @@ def striped_band(clean: Tensor, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
     row, _ = draw.grid(clean.shape)
     middle, width = band_lines(height, draw)
     is_cluster = draw.chance(0.1 if height < 48 else 0.3)
-    gaps = is_cluster & (draw.swell((height, 1), (2, 1)) < draw.uniform(-0.5, 1.2))
+    gaps = is_cluster & (draw.smooth_noise((height, 1), (2, 1)) < draw.uniform(-0.5, 1.2))
     marked = ((row - middle).abs() < width / 2) & (~gaps | ((row - middle).abs() < 0.6))
     overdrawn = draw.chance(0.15) * draw.uniform(0, 0.4) * width
     hit = marked & ((row - middle).abs() < width / 2 - overdrawn) & ~draw.chance(0.02)
@@ -50,9 +50,9 @@ def add_level_vessel(clean: Tensor, draw: Draw) -> Tensor:
     row, column = draw.grid(clean.shape)
     dark, span = levels(clean, ~clean.isnan())
     along = (1, len(column))
-    bend = draw.log_uniform(1.2, 6) * draw.swell(along, (1, 70)) + 0.3 * draw.swell(along, (1, 15))
+    bend = draw.log_uniform(1.2, 6) * draw.smooth_noise(along, (1, 70)) + 0.3 * draw.smooth_noise(along, (1, 15))
     path = draw.uniform(0, len(row)) + bend + draw.uniform(-0.02, 0.02) * column
-    radius = draw.log_uniform(1, 6) * (1 + 0.12 * draw.swell(along, (1, 50)))
+    radius = draw.log_uniform(1, 6) * (1 + 0.12 * draw.smooth_noise(along, (1, 50)))
     cover = ((radius - (row - path).abs()) / draw.uniform(1, 2.5) + 0.5).clamp(0, 1) * draw.chance(0.3)
     flow = (dark + span * draw.uniform(1.1, 2.6)) * (1 + draw.uniform(0.02, 0.12) * draw.grain(_shape(clean)))
     return torch.lerp(clean, clean.maximum(flow.clamp(max=1)), cover)
@@ -96,7 +96,7 @@ def bulk_motion(clean: Tensor, draw: Draw, washout: float | Tensor = _WASHOUT) -
     smeared = soften(clean, draw.uniform(0.2, 1.3), draw.log_uniform(0.3, 2))
     signal = torch.lerp(clean, smeared, draw.uniform(-0.15, 1).clamp(min=0))
     jitter = draw.chance(0.75) * draw.log_uniform(0.15, 1.5) * draw.normal((height, 1))
-    saccade = draw.chance(0.05) * 2.5 * draw.swell((height, 1), (10, 1))
+    saccade = draw.chance(0.05) * 2.5 * draw.smooth_noise((height, 1), (10, 1))
     signal = sample(signal, column + jitter + saccade, 2).clamp(min=0)
     signal = signal * torch.where(draw.chance(washout), draw.uniform(-0.15, 1.2).clamp(min=0), 1)
 
@@ -105,8 +105,8 @@ def bulk_motion(clean: Tensor, draw: Draw, washout: float | Tensor = _WASHOUT) -
     level = dark + span * draw.uniform(0.1, 1.4) * torch.where(draw.chance(0.12), 1.8, 1)
     level = level * (1 + draw.uniform(0.02, 0.22) * draw.normal((height, 1))).clamp(min=0.3)
     level = (level**power - 0.8 * dark**power).clamp(min=0) ** (1 / power)
-    drift = 1 + draw.uniform(0, 0.15) * draw.swell((1, length), (1, 70))
-    drift = drift + draw.chance(0.3) * draw.uniform(0, 0.15) * draw.swell(shape, (2, 40))
+    drift = 1 + draw.uniform(0, 0.15) * draw.smooth_noise((1, length), (1, 70))
+    drift = drift + draw.chance(0.3) * draw.uniform(0, 0.15) * draw.smooth_noise(shape, (2, 40))
     drift = drift * torch.where(draw.chance(0.25), _uneven_strength(clean, draw), 1)
     floor = (level * drift * (1 + draw.uniform(0.03, 0.38) * draw.grain(shape, 1.1))).clamp(min=0)
     headroom = 1 - draw.chance(0.3) * draw.uniform() * signal.clamp(max=1)
@@ -118,8 +118,8 @@ def _uneven_strength(clean: Tensor, draw: Draw) -> Tensor:
     height, length = _shape(clean)
     reflectance = F.avg_pool1d(clean.mean(1, keepdim=True), 41, 1, 20, count_include_pad=False).clamp(min=0.02)
     shading = (reflectance / reflectance.mean(2, keepdim=True)) ** draw.uniform()
-    core = draw.uniform(0, 0.45) * draw.swell((height, 1), (2.5, 1))
-    return shading * (core + draw.uniform(0, 0.3) * draw.swell((1, length), (1, 150))).exp()
+    core = draw.uniform(0, 0.45) * draw.smooth_noise((height, 1), (2.5, 1))
+    return shading * (core + draw.uniform(0, 0.3) * draw.smooth_noise((1, length), (1, 150))).exp()
 
 
 def adbma(clean: Tensor, draw: Draw, vary: bool = True) -> Tensor:

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..artifacts import artifact_of, load_model
 from ..learning.devices import pick_device
 from ..learning.draw import Draw
-from ..models import Model, load_model
+from ..learning.model import Model
+from ..learning.pool import Pool, PoolImage
 from ..settings import Settings
 from .images import gather_slices
 from .loop import OnStep, fit
-from .pool import Source
-from .train import LESSONS
-from .trials import Trial, line_axis, make_trials
+from .trials import make_trials
 
 _BLOCK = 32  # lines; every fifth block is held out
 _WIDTHS, _TRIALS = (3, 6, 10, 16), 20
@@ -54,31 +54,30 @@ def adapt(
 
     Args:
         images: Images or stacks. Their real artifacts are detected and left out.
-        settings: A `StripeSettings` or `ShadowSettings`.
+        settings: They choose the repair.
         seconds: The time to spend, scoring included.
         on_step: Called with the seconds used and the loss. It raises `Cancelled` to stop.
     """
     if not 0 < seconds < math.inf:
         raise ValueError(f"seconds must be a positive number, not {seconds}")
     started, device = time.monotonic(), pick_device(settings.device)
-    model, lessons = copy.deepcopy(load_model(settings)), LESSONS[settings.artifact]
-    slices = gather_slices(images, settings, device, most_pixels=int(min(2**26, 2**18 * max(seconds, 8))))
-    sources = lessons.prepare(slices, model)
-    taught, held_out = zip(*(_split(source, line_axis(settings.artifact)) for source in sources), strict=True)
-    trials = [trial for width in _WIDTHS for trial in make_trials(held_out, settings.artifact, width, _TRIALS, width)]
+    model, course = copy.deepcopy(load_model(settings)), artifact_of(settings).course
+    slices = gather_slices(images, settings, most_pixels=int(min(2**26, 2**18 * max(seconds, 8))))
+    sources = course.prepare(slices, model)
+    taught, held_out = zip(*(_split(source, course.line_axis) for source in sources), strict=True)
+    trials = [trial for width in _WIDTHS for trial in make_trials(held_out, course, width, _TRIALS, width)]
     if len(trials) < 2:
         raise ValueError("the images have too few clear lines to hold some out")
 
+    def scores() -> np.ndarray:
+        return np.array([trial.psnr(course.repair(trial, settings, model).restored) for trial in trials])
+
     scoring = time.monotonic()
-    before = _scores(trials, settings, model)
+    before = scores()
     scoring = time.monotonic() - scoring
-    part = "inpainter" if getattr(settings, "method", None) == "dictionary" else "restorer"
     draw = Draw(128 if device.type == "cuda" else 16, 0, device)
-    lesson = lessons.lesson(part, model, taught, draw)
-    if (settings.artifact, part) == ("shadows", "restorer"):
-        held = [source.image.isnan() & ~whole.image.isnan() for source, whole in zip(taught, sources, strict=True)]
-        unseen = [image.masked_fill(lines, torch.nan) for image, lines in zip(slices, held, strict=True)]
-        lesson = lessons.with_real_shadows(lesson, model, unseen, draw)
+    shown = [image.masked_fill(_held_out(image, course.line_axis), torch.nan) for image in slices]
+    part, lesson = course.adaptation(settings, model, Pool(taught, draw), shown, draw)
     used = time.monotonic() - started
     steps = fit(
         model.get_submodule(part),
@@ -89,18 +88,18 @@ def adapt(
     )
     model.training_notes.setdefault("adaptations", []).append({"part": part, "steps": steps, "images": len(slices)})
 
-    gains = _scores(trials, settings, model) - before
+    gains = scores() - before
     is_clear = gains.mean() > 2 * gains.std(ddof=1) / math.sqrt(len(gains))
     return Adaptation(model, float(before.mean()), float((before + gains).mean()), bool(is_clear))
 
 
-def _split(source: Source, axis: int) -> tuple[Source, Source]:
+def _split(source: PoolImage, axis: int) -> tuple[PoolImage, PoolImage]:
     """The source with its held-out lines blanked, and with only those as centres."""
-    line = torch.arange(source.image.shape[axis], device=source.image.device)
-    is_held = (line // _BLOCK % 5 == 1).unsqueeze(1 - axis)
+    is_held = _held_out(source.image, axis)
     taught = replace(source, image=source.image.masked_fill(is_held, torch.nan), centres=source.centres & ~is_held)
     return taught, replace(source, centres=source.centres & is_held)
 
 
-def _scores(trials: Sequence[Trial], settings: Settings, model: Model) -> np.ndarray:
-    return np.array([trial.psnr(trial.repair(settings, model).restored[0]) for trial in trials])
+def _held_out(image: torch.Tensor, axis: int) -> torch.Tensor:
+    line = torch.arange(image.shape[axis], device=image.device)
+    return (line // _BLOCK % 5 == 1).unsqueeze(1 - axis)

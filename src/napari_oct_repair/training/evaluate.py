@@ -1,38 +1,29 @@
 """Checking a repair on the user's own images."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from scipy import ndimage
-from skimage.metrics import structural_similarity
 
-from ..api import vessel_mask
-from ..learning.devices import pick_device
-from ..learning.filters import bridge
-from ..models import load_model
+from ..artifacts import artifact_of, load_model
+from ..learning.trial import OURS, Likeness
 from ..progress import Progress, silent
-from ..results import StripeResult
-from ..settings import Settings, StripeSettings
-from ..stripes.vessels import estimate_thresholds
+from ..settings import Settings
 from .images import gather_slices
-from .train import LESSONS
-from .trials import Trial, make_trials
+from .trials import make_trials
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32, 48)
-OURS = "repair"
 _TRIALS = 40
 _LEAST_DICE, _MOST_BIAS, _LEAST_SSIM = 0.75, 0.05, 0.75
 
 
 @dataclass(frozen=True)
-class Row:
+class Score:
     """Scores under defects of one width. The last two are for angiograms; a bias of -0.1 is 10% too few vessels."""
 
     width: int
@@ -53,7 +44,7 @@ class Row:
 class Evaluation:
     """The scores of the repair and of a classical baseline, against the defect's width in lines."""
 
-    rows: list[Row]
+    rows: list[Score]
 
     @property
     def trusted_width(self) -> int:
@@ -99,7 +90,7 @@ class Evaluation:
         figure.set_layout_engine("constrained")
 
     @property
-    def _ours(self) -> list[Row]:
+    def _ours(self) -> list[Score]:
         return [row for row in self.rows if row.method == OURS]
 
 
@@ -108,65 +99,28 @@ def evaluate(images: Sequence[Any], settings: Settings, *, progress: Progress = 
 
     Args:
         images: Images or stacks. Their real artifacts are detected and left out.
-        settings: A `StripeSettings` or `ShadowSettings`. The vessel threshold is estimated for each trial.
+        settings: They choose the repair.
     """
-    slices = gather_slices(images, settings, pick_device(settings.device), most_pixels=2**23)
-    sources = LESSONS[settings.artifact].prepare(slices, load_model(settings))
+    course, model = artifact_of(settings).course, load_model(settings)
+    sources = course.prepare(gather_slices(images, settings, most_pixels=2**23), model)
     rows = []
     for done, width in enumerate(WIDTHS):
-        scores = []
-        for trial in make_trials(sources, settings.artifact, width, _TRIALS):
-            scores.append(
-                _score_stripe(trial, settings) if isinstance(settings, StripeSettings) else _score(trial, settings)
-            )
-            progress(done * _TRIALS + len(scores), len(WIDTHS) * _TRIALS)
-        rows += [_row(width, method, np.array([score[method] for score in scores])) for method in (scores or [{}])[0]]
+        by_method: dict[str, list[Likeness]] = {}
+        for number, trial in enumerate(make_trials(sources, course, width, _TRIALS)):
+            for method, likeness in course.compare(trial, settings, model).items():
+                by_method.setdefault(method, []).append(likeness)
+            progress(done * _TRIALS + number + 1, len(WIDTHS) * _TRIALS)
+        rows += [_pooled(width, method, trials) for method, trials in by_method.items()]
     if not rows:
         raise ValueError("the images have no clear lines to hide")
     progress(1, 1)
     return Evaluation(rows)
 
 
-def _row(width: int, method: str, scores: np.ndarray) -> Row:
-    psnr, ssim, *counts = scores.mean(0).tolist()
-    if not counts:
-        return Row(width, method, psnr, ssim)
-    both, found, true = counts
-    return Row(width, method, psnr, ssim, 2 * both / max(found + true, 1e-9), (found - true) / max(true, 1e-9))
-
-
-def _score(trial: Trial, settings: Settings) -> dict[str, list[float]]:
-    interpolated = bridge(torch.from_numpy(np.where(trial.mask, np.nan, trial.damaged))).nan_to_num().numpy()
-    return {OURS: _likeness(trial, trial.repair(settings).restored[0]), "interpolation": _likeness(trial, interpolated)}
-
-
-def _score_stripe(trial: Trial, settings: StripeSettings) -> dict[str, list[float]]:
-    threshold = float(estimate_thresholds(torch.from_numpy(trial.clean)[None]).nan_to_num())
-    settings = replace(settings, threshold=threshold, projection="none")
-    result, matched = trial.repair(settings), _match_rows(trial)
-    assert isinstance(result, StripeResult)
-    truth = vessel_mask(trial.clean, **vars(settings))[trial.scored]
-
-    def score(restored: np.ndarray, vessels: np.ndarray) -> list[float]:
-        found = vessels[trial.scored]
-        return [*_likeness(trial, restored), (found & truth).sum(), found.sum(), truth.sum()]
-
-    return {
-        OURS: score(result.restored[0], result.vessels[0]),
-        "row matching": score(matched, vessel_mask(matched, **vars(settings))),
-    }
-
-
-def _match_rows(trial: Trial) -> np.ndarray:
-    """The classical repair: give each striped row the mean and spread of the clear ones, then smooth it."""
-    clear, matched = trial.damaged[~trial.mask], np.nan_to_num(trial.damaged, nan=np.nanmean(trial.damaged))
-    rows = trial.mask.any(1)
-    striped = matched[rows] - matched[rows].mean(1, keepdims=True)
-    matched[rows] = np.nanmean(clear) + striped * np.nanstd(clear) / (striped.std(1, keepdims=True) + 1e-6)
-    return np.where(trial.mask, ndimage.gaussian_filter(matched, 0.8), trial.damaged)
-
-
-def _likeness(trial: Trial, restored: np.ndarray) -> list[float]:
-    merged = np.nan_to_num(np.where(trial.mask, restored, trial.clean))
-    similarity = structural_similarity(merged, np.nan_to_num(trial.clean), data_range=1, full=True)[1]
-    return [trial.psnr(restored), float(similarity[trial.scored].mean())]
+def _pooled(width: int, method: str, trials: list[Likeness]) -> Score:
+    psnr, ssim = np.mean([(trial.psnr, trial.ssim) for trial in trials], 0).tolist()
+    overlaps = [trial.overlap for trial in trials if trial.overlap]
+    if not overlaps:
+        return Score(width, method, psnr, ssim)
+    both, found, true = np.sum(overlaps, 0).tolist()
+    return Score(width, method, psnr, ssim, 2 * both / max(found + true, 1), (found - true) / max(true, 1))

@@ -6,23 +6,27 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from ..learning.course import Loss
 from ..learning.devices import has_bfloat16
+from .checkpoint import Checkpoint
 
 OnStep = Callable[[float, float], None]
 """Called now and then with the seconds used and the recent loss. It raises `Cancelled` to stop."""
 
 _REPORT_SECONDS = 0.5
+_SAVE_SECONDS = 60
 _DECAY = 0.2  # Muon's steps never shrink, so with less the weights of a long run grow until it diverges
 
 
 def fit(
     module: nn.Module,
-    loss: Callable[[int], Tensor],
+    loss: Loss,
     *,
     rate: float,
     steps: float = float("inf"),
     seconds: float = float("inf"),
     muon: bool = True,
+    checkpoint: Checkpoint | None = None,
     on_step: OnStep | None = None,
 ) -> int:
     """Train `module` on `loss(step)` until the steps or the seconds run out. Returns the steps taken.
@@ -38,7 +42,8 @@ def fit(
         optimisers.append(torch.optim.Muon(matrices, rate, weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw"))
     device = others[0].device
 
-    step, started, reported, recent = 0, time.monotonic(), 0.0, []
+    step = checkpoint.restore(module, optimisers) if checkpoint else 0
+    started, reported, saved, recent = time.monotonic(), 0.0, 0.0, []
     while (done := max(step / steps, (time.monotonic() - started) / seconds)) < 1:
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             cost = loss(step)
@@ -52,7 +57,11 @@ def fit(
             optimiser.step()
         step += 1
         recent.append(cost.detach())
-        if on_step and (used := time.monotonic() - started) > reported + _REPORT_SECONDS:
+        used = time.monotonic() - started
+        if checkpoint and (used > saved + _SAVE_SECONDS or step >= steps):
+            checkpoint.save(step, module, optimisers)
+            saved = used
+        if on_step and used > reported + _REPORT_SECONDS:
             on_step(used, float(torch.stack(recent).mean()))
             reported, recent = used, []
     module.requires_grad_(False).zero_grad()

@@ -1,26 +1,27 @@
 """Training a model from scratch."""
 
 import copy
+import hashlib
 import math
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from ..learning.devices import pick_device
+from ..artifacts import artifact_of, load_model
+from ..learning.course import Material, Recipe, Stage
+from ..learning.devices import describe, pick_device
 from ..learning.draw import Draw
-from ..models import Model, load_model
+from ..learning.model import Model
+from ..learning.model_file import model_hash
 from ..settings import Settings
-from . import anatomy_lessons, shadow_lessons, stripe_lessons
+from .checkpoint import Checkpoint
 from .images import gather_slices
 from .loop import OnStep, fit
-from .pool import Source
-from .presets import PRESETS, Recipe
-
-LESSONS: dict[str, Any] = {"stripes": stripe_lessons, "shadows": shadow_lessons}
+from .provenance import hash_material, source_commit
 
 
 def train(
@@ -31,58 +32,81 @@ def train(
     parts: Sequence[str] | None = None,
     steps: float = 1.0,
     seed: int = 0,
+    extras: Mapping[str, Sequence[Any]] | None = None,
+    warm_start: bool = False,
+    checkpoints: str | Path | None = None,
     on_step: OnStep | None = None,
 ) -> Model:
-    """Train a model from random weights, on unlabelled images. Call `save` on the result.
+    """Train a model from random weights. Call `save` on the result.
 
     Args:
-        images: Images or stacks.
+        images: Unlabelled images or stacks.
         settings: They choose the repair and the device. Parts that are not trained come from their model.
         preset: "shipped", or "paper" for the published CABR network as the stripe model's segmenter.
         parts: The parts to train; by default, all of the preset's.
         steps: A factor on the preset's steps.
+        extras: Further sets of images that some parts need, by name.
+        warm_start: Start each part from the weights of the settings' model, and run only its last stage.
+        checkpoints: A folder in which to keep the state every minute. The same call then goes on from there.
     """
-    recipes = PRESETS.get(preset, {}).get(settings.artifact)
+    recipes = artifact_of(settings).course.presets.get(preset)
     if recipes is None:
         raise ValueError(f"there is no preset {preset!r} for {settings.artifact}")
     if unknown := set(parts or ()) - set(recipes):
         raise ValueError(f"the preset has the parts {list(recipes)}, and not {sorted(unknown)}")
-    chosen = {name: recipe for name, recipe in recipes.items() if not parts or name in parts}
-    if not steps > 0:
+    if not 0 < steps < math.inf:
         raise ValueError(f"the factor on the steps must be positive, not {steps}")
-    scaled = {
-        name: Recipe(recipe.design, tuple(replace(s, steps=math.ceil(s.steps * steps)) for s in recipe.stages))
-        for name, recipe in chosen.items()
-    }
-    return follow(scaled, images, settings, seed, on_step)
+    chosen = {name: _scaled(recipe, steps) for name, recipe in recipes.items() if not parts or name in parts}
+    arrays = {name: [np.asarray(image) for image in group] for name, group in (extras or {}).items()}
+    material = Material(gather_slices(images, settings), arrays)
+    return train_parts(
+        chosen, material, settings, seed=seed, warm_start=warm_start, checkpoints=checkpoints, on_step=on_step
+    )
 
 
-def follow(
-    recipes: dict[str, Recipe], images: Sequence[Any], settings: Settings, seed: int = 0, on_step: OnStep | None = None
+def train_parts(
+    recipes: Mapping[str, Recipe],
+    material: Material,
+    settings: Settings,
+    *,
+    seed: int = 0,
+    warm_start: bool = False,
+    checkpoints: str | Path | None = None,
+    on_step: OnStep | None = None,
 ) -> Model:
-    """The model of `settings`, with each part in `recipes` trained anew."""
-    device, model = pick_device(settings.device), copy.deepcopy(load_model(settings))
-    slices = gather_slices(images, settings, device)
+    """A model whose parts in `recipes` are trained anew. No model file is read if those are all of its parts."""
+    artifact, device = artifact_of(settings), pick_device(settings.device)
+    builds_on_a_model = warm_start or recipes.keys() != artifact.parts.keys()
+    model = copy.deepcopy(load_model(settings)) if builds_on_a_model else Model(artifact.name, artifact.parts)
+    origin = {"seed": seed, "images": len(material.images), "data": hash_material(material)}
+    commit, written = source_commit(), []
+    history: list[object] = [origin, device.type, builds_on_a_model and model_hash(settings), warm_start]
     for name, recipe in recipes.items():
         torch.manual_seed(seed)
-        model.renew(name, recipe.design)
+        earlier = {"continues": model.training_notes.get(name)} if warm_start else {}
+        if not warm_start:
+            model.renew(name, recipe.design)
         model.place(device).requires_grad_(False)
-        for number, stage in enumerate(recipe.stages):
-            lesson = _lesson(name, stage.real, model, slices, Draw(stage.batch, seed + number, device))
-            fit(model.get_submodule(name), lesson, rate=stage.rate, steps=stage.steps, muon=stage.muon, on_step=on_step)
-        model.training_notes[name] = {"stages": [*map(asdict, recipe.stages)], "seed": seed, "images": len(slices)}
+        stages = recipe.stages[-1:] if warm_start else recipe.stages
+        for number, stage in enumerate(stages):
+            draw, checkpoint = Draw(stage.batch, seed + number, device), None
+            history += [name, recipe.design, _described(stage)]
+            if checkpoints is not None:  # named after all that leads to it, so that no other run takes it up
+                written.append(Path(checkpoints, f".{hashlib.sha256(repr(history).encode()).hexdigest()}.checkpoint"))
+                checkpoint = Checkpoint(written[-1], draw.generator)
+            loss = stage.lesson(model, material, draw)
+            options: dict[str, Any] = {"rate": stage.rate, "steps": stage.steps, "muon": stage.muon}
+            fit(model.get_submodule(name), loss, checkpoint=checkpoint, on_step=on_step, **options)
+        notes = {"stages": [_described(stage) for stage in stages], "commit": commit, "device": describe(device)}
+        model.training_notes[name] = notes | origin | earlier
+    for path in written:
+        path.unlink()
     return model
 
 
-def _lesson(name: str, real: bool, model: Model, slices: list[Tensor], draw: Draw) -> Callable[[int], Tensor]:
-    if name == "anatomy":
-        return anatomy_lessons.from_scans(model, slices, draw) if real else anatomy_lessons.from_phantoms(model, draw)
-    lessons = LESSONS[model.artifact]
-    lesson = lessons.lesson(name, model, lessons.broaden(_balance(lessons.prepare(slices, model)), draw), draw)
-    return shadow_lessons.with_real_shadows(lesson, model, slices, draw) if real else lesson
+def _scaled(recipe: Recipe, factor: float) -> Recipe:
+    return replace(recipe, stages=tuple(replace(one, steps=math.ceil(one.steps * factor)) for one in recipe.stages))
 
 
-def _balance(sources: list[Source]) -> list[Source]:
-    """Images of one size come from one device, as a rule. Rare devices count for more."""
-    counts = Counter(max(source.image.shape) // 128 for source in sources)
-    return [replace(source, weight=counts[max(source.image.shape) // 128] ** -0.5) for source in sources]
+def _described(stage: Stage) -> dict[str, Any]:
+    return vars(stage) | {"lesson": stage.lesson.__name__}

@@ -1,0 +1,15 @@
+"""Vessel shadows, as the rest of the package sees them."""
+
+from ..artifact import Artifact
+from .settings import ShadowSettings
+
+SHADOWS = Artifact(
+    package=__package__,
+    settings=ShadowSettings,
+    purpose="Repair vessel shadows in B-scans.",
+    images=("restored", "defects", "uncertainty", "flattened"),
+    lines=("membrane",),
+    editable=("mask", "field", "membrane"),
+    columns={},
+    citation="Tang et al.",
+)

@@ -1,0 +1,22 @@
+"""Bulk-motion stripes, as the rest of the package sees them."""
+
+from ..artifact import Artifact
+from .settings import StripeSettings
+
+STRIPES = Artifact(
+    package=__package__,
+    settings=StripeSettings,
+    purpose="Repair motion stripes in angiograms.",
+    images=("restored", "defects", "uncertainty", "vessels", "enhanced"),
+    editable=("mask", "field", "vessels", "regions"),
+    columns={
+        "density_before": float,
+        "density_after": float,
+        "density_clear": float,
+        "skeleton_before": float,
+        "skeleton_after": float,
+        "skeleton_clear": float,
+        "skeleton_unit": str,
+    },
+    citation="Ren, Park, Pan and Ling, CVPR 2022",
+)

@@ -1,0 +1,1 @@
+"""The vessel mask of an angiogram, and its measures."""
