@@ -79,5 +79,10 @@ class Stream:
         own = slice(span.start - wide.start, span.stop - wide.start)
         pixels = np.asarray(self.stack[wide])
         images = upload(pixels, self.device)
-        field = find_field(images) if self.field is None else self.upload_mask(self.field, wide)
-        return Slices(span, pixels[own], torch.where(field, images, torch.nan), own)
+        if self.field is None:
+            field = np.stack([find_field(plane) for plane in pixels])
+        else:
+            field = np.asarray(self.field[wide]) != 0
+        if not field.all():
+            images = torch.where(torch.from_numpy(field).to(self.device), images, torch.nan)
+        return Slices(span, pixels[own], images, own)
