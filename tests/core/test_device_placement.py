@@ -13,7 +13,6 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from napari_oct_repair import ShadowSettings, StripeSettings
 from napari_oct_repair.artifacts import ARTIFACTS, load_model, open_repair
 from napari_oct_repair.learning.model import Model
-from napari_oct_repair.shadows.membrane import trace
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
 
 ELSEWHERE = torch.device("meta")
@@ -28,12 +27,11 @@ def test_the_networks_stay_on_a_fake_device():
                 for name, design in parts.items():
                     model.renew(name, design)
             images = torch.empty(2, 48, 160)
-        reading = shadows.anatomy.read(images)
         results = [
             stripes.detector.scores(images),
             *stripes.restorer(images, images > 0),
             *shadows.restorer(images, images > 0),
-            *trace(reading.membrane, reading.certainty),
+            *shadows.anatomy(images),
         ]
     assert {result.device for result in results} == {ELSEWHERE}
 

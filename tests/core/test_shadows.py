@@ -6,9 +6,9 @@ from scipy import ndimage
 from napari_oct_repair import ShadowSettings, correct_shadows, detect_shadows, find_membrane
 from napari_oct_repair.artifacts import open_repair
 from napari_oct_repair.learning.draw import Draw
-from napari_oct_repair.shadows.enface import en_face
-from napari_oct_repair.shadows.membrane import steady, trace
+from napari_oct_repair.shadows.membrane import trace
 from napari_oct_repair.shadows.phantom import eye_phantom
+from napari_oct_repair.shadows.volume import steady
 from napari_oct_repair.synthetic import bscan_volume, shadowed_bscan
 
 
@@ -108,10 +108,13 @@ def test_the_membrane_holds_on_diseased_eyes():
 
 def test_a_boundary_is_bridged_where_it_is_uncertain_or_jumps():
     true = 40 + 0.3 * torch.arange(200.0)[None]
-    rows, certainty = true.clone(), torch.ones(1, 200)
+    rows = true.clone()
     rows[0, 50:60] -= 25
-    rows[0, 120:160], certainty[0, 120:160] = 3, 0.1
-    assert torch.allclose(trace(rows, certainty)[0], true, atol=0.2)
+    logits = -(torch.arange(128) - rows[..., None]).square()
+    logits[0, 120:160] = 0
+    line, certainty = trace(logits, 20)
+    assert torch.allclose(line, true, atol=0.2)
+    assert np.flatnonzero(certainty[0] < 0.5).tolist() == [*range(50, 60), *range(120, 160)]
 
 
 def test_a_slice_that_strays_follows_its_neighbours_but_eye_movement_stays():
@@ -160,6 +163,6 @@ def test_the_vessel_pattern_leaves_the_en_face_view():
     volume = bscan_volume()[0][:12]
     result = correct_shadows(volume)
     shadowed = result.defects.any(1)
-    before, after = (en_face(stack, result.membrane) for stack in (volume, result.restored))
+    before, after = result.en_face_before, result.en_face
     assert before[shadowed].mean() < 0.9 * before[~shadowed].mean()
     assert after[shadowed].mean() == pytest.approx(after[~shadowed].mean(), rel=0.04)

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..learning.filters import levels, masked_mean
 from ..learning.network import GatedUNet
+from .membrane import trace
 
 FULL_OPACITY = 0.5  # a vessel that takes this share of the signal scores 1
+THICKNESS = 42  # rows that a retina fills at the network's scale
+_THINNEST = 4
+_MEMBRANE_STIFFNESS, _SURFACE_STIFFNESS = 20, 0.5
 
 
 class Reading(NamedTuple):
@@ -23,7 +28,7 @@ class Reading(NamedTuple):
 
 
 class Anatomy(nn.Module):
-    """Works on scans shrunk by `shrink`."""
+    """Works on upright scans that `shrink` has brought to its scale."""
 
     def __init__(self, widths: Sequence[int], depth: int) -> None:
         super().__init__()
@@ -40,8 +45,9 @@ class Anatomy(nn.Module):
         _, height, width = scans.shape
         # A CPU compiles its convolutions anew for each shape, and the scans of a study often differ by a few pixels.
         surface, membrane, shadow = self(F.pad(scans, (0, -width % 32, 0, -height % 32), value=torch.nan))
-        surface, membrane = surface[:, :width, :height], membrane[:, :width, :height]
-        return Reading(_peak(surface)[0], *_peak(membrane), shadow[:, :width].sigmoid())
+        membrane, certainty = trace(membrane[:, :width, :height], _MEMBRANE_STIFFNESS)
+        surface, _ = trace(surface[:, :width, :height], _SURFACE_STIFFNESS)
+        return Reading(surface.minimum(membrane - _THINNEST), membrane, certainty, shadow[:, :width].sigmoid())
 
     def loss(self, scans: Tensor, surface: Tensor, membrane: Tensor, opacity: Tensor) -> Tensor:
         """Labels are (scans, A-lines). NaN means unknown, and a row outside the scan means that there is none."""
@@ -52,21 +58,28 @@ class Anatomy(nn.Module):
         )
         total = 8 * masked_mean(cost, ~opacity.isnan())
         for logit, label, weight in zip(logits, (surface, membrane), (0.3, 1), strict=True):
-            target = (-(((row - label.nan_to_num()[..., None]) / 0.8) ** 2)).exp() + 1e-7
+            target = (-((row - label.nan_to_num()[..., None]) / 0.8).square().clamp(max=30)).exp() + 1e-7
             cost = -(target / target.sum(-1, keepdim=True) * logit.log_softmax(-1)).sum(-1)
             total = total + weight * masked_mean(cost, ~label.isnan())
         return total.sum()
 
 
-def shrink(scans: Tensor) -> tuple[Tensor, tuple[int, int]]:
-    """Scans at the size that the network knows, and the factors down and across. NaN spreads."""
-    factors = (max(round(scans.shape[1] / 450), 2), 2 if scans.shape[2] <= 1600 else 3)
-    return F.avg_pool2d(scans, factors, ceil_mode=True), factors
+def likely_shrinkage(height: int) -> float:
+    """By how much to shrink a scan's depth. Taller frames are in part finer, and in part deeper."""
+    return 2 * (max(height, 280) / 450) ** 0.6
 
 
-def _peak(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """The sub-pixel place of each line's strongest peak, and the chance that it holds."""
-    near = logits.argmax(-1, keepdim=True) + torch.arange(-2, 3, device=logits.device)
-    inside = near.clamp(0, logits.shape[-1] - 1)
-    chances = logits.softmax(-1).gather(-1, inside) * (near == inside)
-    return (chances * near).sum(-1) / chances.sum(-1), chances.sum(-1)
+def shrink(scans: Tensor, down: float) -> Tensor:
+    """Scans shrunk `down` times in depth. Across, more A-lines mean in part finer ones, and in part a wider field."""
+    _, height, width = scans.shape
+    across = np.clip((width / 384) ** 0.75, 0.6, 5)
+    size = (max(round(height / down), 8), round(width / across))
+
+    def resampled(planes: Tensor) -> Tensor:
+        return F.interpolate(planes[:, None], size, mode="bilinear", antialias=True)[:, 0]
+
+    missing = scans.isnan()
+    if not missing.any():
+        return resampled(scans)
+    cover = resampled((~missing).float())
+    return (resampled(scans.nan_to_num()) / cover).masked_fill(cover < 0.5, torch.nan)

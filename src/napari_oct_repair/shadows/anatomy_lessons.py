@@ -1,91 +1,118 @@
 """What the anatomy network learns from: phantoms first, then also real scans as it has read them itself."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntFlag
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..learning.course import Loss, Material
+from ..learning.devices import download
 from ..learning.draw import Draw
-from ..learning.filters import bridge, sample
 from ..learning.model import Model
-from ..learning.pool import Pool, PoolImage, vary_contrast
-from .anatomy import FULL_OPACITY, shrink
-from .membrane import trace
+from ..learning.pool import Pool, PoolImage, balanced
+from .anatomy import FULL_OPACITY, Anatomy, likely_shrinkage, shrink
+from .augment import ABSENT, Labelled, augment
+from .membrane import smooth
 from .phantom import eye_phantom
-from .simulate import add_exudates
 from .wedges import without_wedges
 
-_SHAPE = (192, 256)
-_NONE = -100.0  # a row outside every scan
+_SHAPES = ((160, 128), (128, 160), (256, 80), (160, 128))
+_CROP_DEPTH, _CROP_WIDENING, _CROP_MARGIN = 192, 1.6, 45
+_PHANTOM_SHAPE = (192, 256)
+_PHANTOMS_FOR_EACH_IN_A_BATCH = 48
+_PHANTOM_SHARE = 0.35
+_SURE = 0.6
+_SPAN_STIFFNESS = 1e5
+_AGREEMENT = 1.5  # rows between the readings of a scan and of its mirror image
 
-Labelled = tuple[Tensor, Tensor, Tensor, Tensor]
+
+class Stretch(IntFlag):
+    """The labels of the extra image "stretches", which has a row for each scan and spans its width."""
+
+    LESION = 1  # the shadows here are those of lesions
+    DISC = 2  # there is no membrane
+    DOUBTFUL = 4  # a vessel's shadow may be here, which the network misses
+    RAISED = 8  # a detachment or a scar lifts the pigment epithelium off the membrane
+    HELD_OUT = 16  # the scan is kept for scoring
 
 
 def from_phantoms(model: Model, material: Material, draw: Draw) -> Loss:
-    return lambda step: model.anatomy.loss(*_spoil(_phantoms(draw), draw))
+    return _lesson(model.anatomy, _phantoms(draw), draw)
 
 
 def from_scans(model: Model, material: Material, draw: Draw) -> Loss:
-    """Self-training: what the network reads with certainty in a scan, it must also read in a spoilt copy."""
-    pool = Pool([_read(image, model) for image in material.images], draw)
+    """Self-training: what the network reads with certainty in a scan, it must also read in an altered copy."""
+    unread = balanced([PoolImage(image, ~image.isnan()) for image in material.images])
+    pairs = zip(unread, _stretches(material), strict=True)
+    scans = [_read(scan, row, model.anatomy) for scan, row in pairs if not (row & Stretch.HELD_OUT).any()]
+    phantoms = _phantoms(draw)
+    weight = sum(scan.weight for scan in scans) * _PHANTOM_SHARE / (1 - _PHANTOM_SHARE) / len(phantoms)
+    return _lesson(model.anatomy, [*scans, *(replace(one, weight=weight or 1) for one in phantoms)], draw)
+
+
+def _lesson(anatomy: Anatomy, images: Sequence[PoolImage], draw: Draw) -> Loss:
+    pool = Pool(images, draw)
 
     def loss(step: int) -> Tensor:
-        batches = zip(_spoil(_phantoms(draw), draw), _spoil(_warped(pool, draw), draw), strict=True)
-        return model.anatomy.loss(*map(torch.cat, batches))
+        shape = _SHAPES[step % len(_SHAPES)]
+        with torch.autocast(draw.device.type, enabled=False):
+            scans, lines, top = pool.crops((_CROP_DEPTH, round(_CROP_WIDENING * shape[1])), draw, upright=True)
+            eye = augment(Labelled(scans, lines[:, :1] - top, lines[:, 1:2] - top, lines[:, 2:]), shape, draw)
+        return anatomy.loss(eye.scans, eye.surface[:, 0], eye.membrane[:, 0], eye.opacity[:, 0])
 
     return loss
 
 
-def _phantoms(draw: Draw) -> Labelled:
-    eye = eye_phantom(_SHAPE, draw.log_uniform(22, 80), draw)
-    membrane = eye.membrane.masked_fill(eye.disc, _NONE)
-    return vary_contrast(eye.shadowed, draw), eye.surface[:, 0], membrane[:, 0], eye.opacity[:, 0]
+def _phantoms(draw: Draw) -> list[PoolImage]:
+    images = []
+    for _ in range(_PHANTOMS_FOR_EACH_IN_A_BATCH):
+        eyes = eye_phantom(_PHANTOM_SHAPE, draw.log_uniform(28, 66), draw)
+        lines = torch.cat([eyes.surface, eyes.membrane.masked_fill(eyes.disc, ABSENT), eyes.opacity], 1)
+        for image, membrane, labels in zip(eyes.shadowed, eyes.membrane, lines, strict=True):
+            images.append(PoolImage(image, _near(membrane, image), lines=labels))
+    return images
 
 
-def _read(image: Tensor, model: Model) -> PoolImage:
-    small, _ = shrink(without_wedges(image[None]))
-    reading, mirrored = model.anatomy.read(small), model.anatomy.read(small.flip(-1))
-    membrane, trusted = trace(reading.membrane, reading.certainty)
-    trusted &= trusted.float().mean() > 0.7  # a scan that is misread in part is not to be learnt from
-    surface, agrees = reading.surface, (reading.surface - mirrored.surface.flip(-1)).abs() < 1.5
-    opacity = FULL_OPACITY * (reading.shadow + mirrored.shadow.flip(-1)) / 2
-    lines = torch.cat([surface.masked_fill(~agrees, torch.nan), membrane.masked_fill(~trusted, torch.nan), opacity])
-    row = torch.arange(small.shape[1], device=image.device)[:, None]
-    return PoolImage(small[0], ((row - membrane).abs() < 40) & ~small[0].isnan(), lines=lines)
+def _stretches(material: Material) -> np.ndarray:
+    [rows] = material.extras.get("stretches", [np.zeros((len(material.images), 1), int)])
+    if len(rows) != len(material.images):
+        raise ValueError(f"the stretches have {len(rows)} rows, but need one for each of {len(material.images)} scans")
+    return rows
 
 
-def _warped(pool: Pool, draw: Draw) -> Labelled:
-    """Real crops, stretched in depth, tilted, bent made noisier, and given exudates."""
-    scans, lines, top = pool.crops(_SHAPE, draw, upright=True)
-    row, column = draw.grid(_SHAPE)
-    x = column / _SHAPE[1] * 2 - 1
-    zoom = draw.log_uniform(0.75, 1.4)
-    drop = draw.uniform(-50, 50) * x + draw.uniform(-30, 30) * (x.square() - 0.3) + draw.uniform(-20, 20)
-    drop = drop + (1 - zoom) * _SHAPE[0] / 2
-    source = (row - drop) / zoom
-    warped = sample(scans, source, 1).masked_fill((source < 0) | (source > _SHAPE[0] - 1), torch.nan)
-    noisy = warped + draw.chance(0.5) * draw.uniform(0, 0.1) * draw.grain(_SHAPE, 0.7)
-    seen = ~scans.isnan().all(1, keepdim=True)
-    surface, membrane = ((lines[:, :2] - top) * zoom + drop).masked_fill(~seen, torch.nan).unbind(1)
-    extent = draw.chance(0.4) * (draw.smooth_noise((1, _SHAPE[1]), (1, 80)) + 0.7).clamp(0, 1)
-    inner, outer = (bridge(line).nan_to_num()[:, None] for line in (surface, membrane))
-    noisy = add_exudates(noisy, inner, outer, extent, draw)
-    return noisy, surface, membrane, lines[:, 2].masked_fill(~seen[:, 0], torch.nan)
+def _read(scan: PoolImage, stretches: np.ndarray, anatomy: Anatomy) -> PoolImage:
+    small = shrink(without_wedges(scan.image[None]), likely_shrinkage(len(scan.image)))
+    reading = anatomy.read(torch.cat([small, small.flip(-1)]))
+    surface, membrane, certainty, shadow = (torch.stack([own, mirrored.flip(0)]) for own, mirrored in reading)
+    width = small.shape[2]
+    codes = torch.from_numpy(stretches[np.arange(width) * len(stretches) // width]).to(small.device)
+    is_in = {kind: (codes & int(kind)) > 0 for kind in Stretch}
+
+    def agreed(lines: Tensor) -> Tensor:
+        return lines.mean(0).masked_fill((lines[0] - lines[1]).abs() > _AGREEMENT, torch.nan)
+
+    rows = agreed(membrane).masked_fill((certainty.mean(0) < _SURE) | is_in[Stretch.DISC], torch.nan)
+    rows = _spanned(rows, is_in[Stretch.RAISED]).masked_fill(is_in[Stretch.DISC], ABSENT)
+    is_misread = rows.isnan().float().mean() > 0.4
+    is_unknown = is_misread | is_in[Stretch.DOUBTFUL] | is_in[Stretch.DISC]
+    opacity = (FULL_OPACITY * shadow.mean(0)).masked_fill(is_unknown, torch.nan).masked_fill(is_in[Stretch.LESION], 0)
+    lines = torch.stack([agreed(surface), rows.masked_fill(is_misread, torch.nan), opacity])
+    return PoolImage(small[0], _near(membrane[0], small[0]), scan.weight, lines)
 
 
-def _spoil(labelled: Labelled, draw: Draw) -> Labelled:
-    """Add wedges, blacked-out A-lines and dark edges."""
-    scans, surface, membrane, opacity = labelled
-    row, column = draw.grid(_SHAPE)
-    slope = draw.uniform(-0.3, 0.3) * (column - _SHAPE[1] / 2)
-    top = (slope + draw.uniform(-30, 40)).minimum(surface.nan_to_num(_SHAPE[0]).amin(1)[:, None, None] - 5)
-    bottom = (slope + _SHAPE[0] + draw.uniform(-40, 30)).maximum(membrane.nan_to_num()[:, None] + 15)
-    wedge = draw.chance(0.4) & ((row < top) | (row > bottom))
-    filling = torch.where(draw.chance(0.7), torch.nan, draw.chance(0.5).float())
-    bars = draw.chance(0.25) & (
-        (column - _SHAPE[1] * draw.uniform(shape=(3, 1))).abs() < draw.uniform(1, 8, (3, 1))
-    ).any(1, keepdim=True)
-    scans = torch.where(bars, torch.where(draw.chance(0.7), torch.nan, 0.0), torch.where(wedge, filling, scans))
-    inset = torch.where(draw.chance(0.5), column, _SHAPE[1] - 1 - column)
-    is_edge = draw.chance(0.3) & (inset < draw.log_uniform(0.5, 12))
-    scans = torch.where(is_edge, torch.where(draw.chance(0.5), scans * draw.uniform(0, 0.7), filling), scans)
-    return scans, surface, membrane, opacity.masked_fill(bars[:, 0], torch.nan).masked_fill(is_edge[:, 0], 0)
+def _spanned(rows: Tensor, is_raised: Tensor) -> Tensor:
+    """Under a raised epithelium the membrane runs on as it does on both sides, whatever the network reads there."""
+    known = ~rows.isnan() & ~is_raised
+    curve = smooth(download(rows.nan_to_num())[None], download(known)[None] + 1e-6, _SPAN_STIFFNESS)
+    span = torch.from_numpy(curve[0]).to(rows).masked_fill(is_raised[0] | is_raised[-1], torch.nan)
+    return torch.where(is_raised & ~((rows - span).abs() < 2 * _AGREEMENT), span, rows)
+
+
+def _near(membrane: Tensor, image: Tensor) -> Tensor:
+    """Where to centre crops: in the retina, and not at the very ends."""
+    row, column = (torch.arange(size, device=image.device) for size in image.shape)
+    ends = min(_CROP_MARGIN, len(column) // 4)
+    return ((row[:, None] - membrane + 15).abs() < 10) & (column >= ends) & (column < len(column) - ends)

@@ -9,6 +9,7 @@ SHADOWS = Artifact(
     purpose="Repair vessel shadows in B-scans.",
     images=("restored", "defects", "uncertainty", "flattened"),
     lines=("membrane",),
+    views=("en_face_before", "en_face"),
     editable=("mask", "field", "membrane"),
     columns={},
     citation="Tang et al.",

@@ -7,21 +7,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..damage import UNUSABLE, Concerns
 from ..deferred import Deferred
-from ..learning.bands import Bands, map_bands
 from ..progress import Progress, silent
 from ..repair import Repair, Task
+from ..stream import Slices
 from ..supplied import Supplied
-from .detect import ShadowSurvey, flag_lines, survey_scans
+from .corrections import SAME_ROW, carry
+from .enface import Slab
 from .flatten import flat_frame
-from .membrane import steady
-from .multiscale import BAND_HEIGHT
+from .restore import inpaint_shadows, restore_shadows
 from .result import ShadowResult
 from .settings import ShadowSettings
-from .wedges import between, without_wedges
+from .survey import SURE, ShadowSurvey, flag_lines, survey_scans, whole_shadows
+from .volume import same_eye, steady
+
+MOST_UNSURE = 0.2  # of the A-lines
 
 
 class ShadowRepair(Repair[ShadowResult]):
+    """Its lines along the scans are (slices, A-lines), in the input's rows."""
+
     settings: ShadowSettings
     _survey: ShadowSurvey | None = None
 
@@ -29,68 +35,98 @@ class ShadowRepair(Repair[ShadowResult]):
     def axis(self) -> str:
         return "columns"
 
+    @property
+    def surface(self) -> np.ndarray:
+        return self.survey().surface.numpy()
+
+    @property
+    def found_membrane(self) -> np.ndarray:
+        return self.survey().membrane.numpy()
+
     @cached_property
     def membrane(self) -> np.ndarray:
-        """(slices, A-lines): the user's where they gave one, and the one found elsewhere."""
+        """The user's where they gave one, carried between their slices, and elsewhere the one found."""
         if self._given is None:
-            return self.survey().membrane
-        missing = np.isnan(self._given)
-        return np.where(missing, self.survey().membrane, self._given) if missing.any() else self._given
+            return self.found_membrane
+        if not np.isnan(self._given).any():
+            return self._given
+        survey = self.survey()
+        return carry(self.found_membrane, self._given, same_eye(survey.surface, survey.membrane).numpy())
+
+    @cached_property
+    def unsure(self) -> np.ndarray:
+        """Where the membrane is interpolated or in doubt, and the user has not moved it."""
+        return (self.survey().certainty.numpy() <= SURE) & (np.abs(self.membrane - self.found_membrane) <= SAME_ROW)
 
     @cached_property
     def flat_frame(self) -> tuple[int, int]:
-        """The membrane's row in the flattened slices, and their height."""
-        return flat_frame(self.membrane, self.stack.shape[1])
+        """The membrane's row in the flattened slices, and their height.
+
+        Unless the user gave every slice's membrane it is made for the one found, so a correction moves no other slice.
+        """
+        is_own = self._given is not None and (not np.isnan(self._given).any() or np.isnan(self.found_membrane).all())
+        return flat_frame(self.membrane if is_own else self.found_membrane, self.stack.shape[1])
 
     def survey(self, progress: Progress = silent) -> ShadowSurvey:
         if self._survey is None:
             chunks = self.stream.map(lambda slices: survey_scans(slices.images, self.model.anatomy), progress=progress)
-            whole = ShadowSurvey(*(np.concatenate(field, dtype=np.float32) for field in zip(*chunks, strict=True)))
-            self._survey = whole._replace(membrane=steady(torch.from_numpy(whole.membrane)).numpy())
+            whole = ShadowSurvey(*map(torch.cat, zip(*([field.cpu() for field in one] for one in chunks), strict=True)))
+            self._survey = whole._replace(membrane=steady(whole.membrane))
         return self._survey
 
     def found(self) -> dict[str, Any]:
         return {"flattened_membrane_row": self.flat_frame[0]}
 
+    def en_face(self, span: slice, slab: Slab) -> np.ndarray:
+        """The view from above of the slices in `span`, as they are before the repair."""
+        surface, membrane = self.surface, self.membrane
+
+        def view(slices: Slices) -> np.ndarray:
+            field = ~slices.images.isnan().cpu().numpy()
+            return slab.mean(slices.pixels, field, surface[slices.span], membrane[slices.span])
+
+        return np.concatenate(list(self.stream.map(view, span)))
+
     def _supply(self, supplied: Supplied) -> None:
         super()._supply(supplied)
         self._given = None if supplied.membrane is None else self._check_membrane(supplied.membrane)
-        for cached in ("membrane", "flat_frame"):
+        for cached in ("membrane", "unsure", "flat_frame"):
             vars(self).pop(cached, None)
 
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
-        return flag_lines(self.survey().scores[span], sensitivity)
+        return flag_lines(whole_shadows(self.survey().shadow[span]), sensitivity).numpy()
 
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
-        survey = ShadowSurvey(*(field[span] for field in self.survey()))
-        start = np.nan_to_num(survey.start(self.membrane[span]))
-        first = torch.from_numpy(np.maximum(np.ceil(start), survey.first)).to(flags.device)
-        return between(first, torch.from_numpy(survey.stop).to(flags.device) * flags, self.stack.shape[1])
+        survey = self.survey().of(span)
+        start = survey.start(torch.from_numpy(self.membrane[span])).to(flags.device)[:, None]
+        row = torch.arange(self.stack.shape[1], device=flags.device)[:, None]
+        is_above = torch.where(survey.is_upside_down.to(flags.device)[:, None, None], row > start, row < start)
+        return flags[:, None] & ~is_above
 
     def _restore(self, task: Task) -> ShadowResult:
-        images, mask, span, is_dictionary = task.images, task.mask, task.span, self.settings.method == "dictionary"
-        membrane = torch.from_numpy(self.membrane[span]).to(self.device) if is_dictionary else None
-
-        def restore(bands: Bands) -> list[Tensor]:
-            given, defects = bands.cut(images.mT), bands.cut(mask.mT)
-            tissue = without_wedges(given.mT, defects.any(2) | bands.outside).mT
-            is_wedge = tissue.isnan()
-            if membrane is not None:
-                inpainted = self.model.inpainter.restore(tissue, defects, membrane[bands.slices, bands.lines])
-                return [torch.where(is_wedge, given, inpainted)]
-            restored, error = self.model.restorer(tissue, defects, bands.present)
-            return [torch.where(is_wedge, given, restored), error.masked_fill(is_wedge, 0)]
-
-        restored, error = images.clone(), None if is_dictionary else torch.zeros_like(images)
-        outputs = [output.mT for output in (restored, error) if output is not None]
-        map_bands(restore, mask.mT, outputs, BAND_HEIGHT * is_dictionary)
+        span, slab = task.span, self.settings.slab
+        if self.settings.method == "dictionary":
+            membrane = torch.from_numpy(self.membrane[span]).to(self.device)
+            restored, error = inpaint_shadows(task.images, task.mask, membrane, self.model.inpainter), None
+        else:
+            restored, error = restore_shadows(task.images, task.mask, self.model.restorer)
         return ShadowResult(
             **task.planes(restored, error),
             axis=self.axis,
+            slab=slab,
+            _surface=Deferred(lambda: self.surface[span].copy()),
             _membrane=Deferred(lambda: self.membrane[span].copy()),
+            _unsure=Deferred(lambda: self.unsure[span].copy()),
             _flat_frame=Deferred(lambda: self.flat_frame),
-            _findings=Deferred.of([{} for _ in images]),
+            _en_face_before=Deferred(lambda: self.en_face(span, slab)),
+            _findings=Deferred(lambda: self._concerns(span)),
         )
+
+    def _concerns(self, span: slice) -> list[Concerns]:
+        return [
+            {"no retina": UNUSABLE * float(np.isnan(line).all()), "unsure membrane": float(unsure.mean()) / MOST_UNSURE}
+            for line, unsure in zip(self.membrane[span], self.unsure[span], strict=True)
+        ]
 
     def _check_membrane(self, membrane: Any) -> np.ndarray:
         count, height, width = self.stack.shape

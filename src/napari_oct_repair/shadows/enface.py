@@ -1,16 +1,27 @@
-"""The view from the front, in which vessel shadows draw the vessel tree."""
+"""The view from above, in which vessel shadows draw the vessel tree."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from ..arrays import Stack
 
-_SLAB_ROWS = 12
+@dataclass(frozen=True)
+class Slab:
+    """The tissue from `top` to `bottom` rows deeper than a boundary, both included. Rows above it are negative."""
 
+    boundary: Literal["membrane", "surface"]
+    top: int
+    bottom: int
 
-def en_face(stack: Stack, membrane: np.ndarray) -> np.ndarray:
-    """(slices, A-lines): the mean of the rows just above Bruch's membrane."""
-    view = np.empty(membrane.shape, np.float32)
-    for index, line in enumerate(membrane):
-        rows = (np.rint(np.nan_to_num(line)).astype(int) - np.arange(_SLAB_ROWS)[:, None]).clip(0, stack.shape[1] - 1)
-        view[index] = np.take_along_axis(np.asarray(stack[index : index + 1])[0], rows, 0).mean(0)
-    return view
+    def mean(self, scans: np.ndarray, field: np.ndarray, surface: np.ndarray, membrane: np.ndarray) -> np.ndarray:
+        """Its mean in each A-line of a scan or a stack; NaN where it holds no scan data."""
+        height = scans.shape[-2]
+        line = np.rint(membrane if self.boundary == "membrane" else surface)[..., None, :]
+        deeper = np.where((surface > membrane).mean(-1) > 0.5, -1, 1)[..., None, None]
+        rows = line + deeper * np.arange(max(self.top, -height), min(self.bottom, height) + 1)[:, None]
+        is_inside = (rows >= 0) & (rows < height)
+        places = np.where(is_inside, rows, 0).astype(np.intp)
+        counted = is_inside & np.take_along_axis(field, places, -2)
+        total = np.take_along_axis(scans, places, -2).sum(-2, float, where=counted)
+        return (total / np.where(counted.any(-2), counted.sum(-2), np.nan)).astype(np.float32)

@@ -11,11 +11,11 @@ from ..learning.draw import Draw, band_lines
 from ..learning.filters import dilate
 from ..learning.model import Model
 from ..learning.pool import Pool, PoolImage, balanced
-from .detect import flag_lines, survey_scans
 from .multiscale import BAND_HEIGHT, level
 from .phantom import eye_phantom
 from .real_shadows import find_shadows, real_bands
 from .simulate import plant_lesions, shadowed_band
+from .survey import flag_lines, survey_scans, whole_shadows
 from .wedges import without_wedges
 
 _HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104)
@@ -27,8 +27,8 @@ def prepare(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
     sources = []
     for image in images:
         survey = survey_scans(image[None], model.anatomy)
-        shadowed = torch.from_numpy(flag_lines(survey.scores, 0.75)).to(image.device)
-        lines = torch.stack([torch.from_numpy(line[0]) for line in (survey.surface, survey.membrane)]).to(image.device)
+        shadowed = flag_lines(whole_shadows(survey.shadow), 0.75)[0]
+        lines = torch.cat([survey.surface, survey.membrane])
         row = torch.arange(len(image), device=image.device)[:, None]
         centres = (row > lines[0]) & (row < lines[1] + 40) & ~dilate(shadowed, 5)
         sources.append(PoolImage(without_wedges(image[None])[0].masked_fill(shadowed, torch.nan), centres, lines=lines))

@@ -1,62 +1,68 @@
-"""From a noisy row in each A-line to a smooth, complete boundary. Boundaries are (scans, A-lines)."""
+"""From the chance of a boundary at each pixel to one smooth, complete line. Lines are (scans, A-lines)."""
 
-from functools import lru_cache
-
+import numba
 import numpy as np
 import torch
-from scipy.interpolate import BSpline
+from scipy.linalg import solveh_banded
 from torch import Tensor
 
-from ..learning.filters import blur
+from ..learning.devices import download
 
-_KNOT_SPACING = 6
-# Each round's stiffness, and the distance in rows beyond which a point counts as an outlier.
-_ROUNDS = ((3e3, 1e3), (3e3, 10), (1e3, 5), (300, 3), (100, 2), (30, 2), (10, 2))
-_STEADY_ROWS = 3
+_LONGEST_STEP = 6  # rows from one A-line to the next
+_STEP_COST = 0.3  # for each squared row of a step, against the logarithm of the chances
+_LEAST_CHANCE = 0.01  # where nothing is likely, the path is free to run straight
+_PEAK = 2  # rows on each side of the path that count as being on it
+_UNSEEN = 0.25  # below this certainty, the line is interpolated
+_TENSION = 0.002  # levels a line that runs on beyond its last certain A-line
 
 
-def trace(rows: Tensor, certainty: Tensor) -> tuple[Tensor, Tensor]:
-    """A smooth line through the rows that are certain and agree with each other, and which those are.
+def trace(logits: Tensor, stiffness: float) -> tuple[Tensor, Tensor]:
+    """The line that logits of shape (scans, A-lines, rows) draw, and the chance that it is right in each A-line.
 
-    A stiff spline sheds the stretches that jumped to another layer, and ever suppler ones then follow the rest.
-    Stretches without certain rows, such as the optic disc, are interpolated.
+    Stretches where the boundary cannot be seen, such as the optic disc, are interpolated.
     """
-    basis, bending, tension = _spline(rows.shape[1], rows.device)
-    middle = rows.median(1, keepdim=True).values
-    rows, line = rows - middle, torch.zeros_like(rows)
-    for stiffness, tolerance in _ROUNDS:
-        weights = certainty**4 / (1 + ((rows - line) / tolerance).square()).square() + 1e-6
-        weighted = basis.T * weights[:, None]
-        system = weighted @ basis + stiffness * bending + 1e-3 * tension
-        line = (basis @ torch.linalg.solve_ex(system, weighted @ rows[..., None])[0])[..., 0]
-    return line + middle, (certainty > 0.5) & ((rows - line).abs() < 2)
+    chances = logits.softmax(-1)
+    path = torch.from_numpy(_best_paths(download((chances + _LEAST_CHANCE).log()))).to(logits.device)
+    near = path[..., None] + torch.arange(-_PEAK, _PEAK + 1, device=logits.device)
+    inside = near.clamp(0, logits.shape[-1] - 1)
+    peak = chances.gather(-1, inside) * (near == inside) + 1e-9
+    certainty = peak.sum(-1)
+    rows, weights = (peak * near).sum(-1) / certainty, (certainty - _UNSEEN).clamp(min=0).square() + 1e-7
+    return torch.from_numpy(smooth(download(rows), download(weights), stiffness)).to(rows), certainty
 
 
-def steady(membranes: Tensor) -> Tensor:
-    """Where a slice departs from two neighbours that agree with each other, follow them.
-
-    The eye moves between slices, so the neighbours are first shifted and tilted to fit.
-    """
-    own, x = membranes[1:-1], torch.linspace(-1, 1, membranes.shape[1], device=membranes.device)
-
-    def fitted(neighbour: Tensor) -> Tensor:
-        gap = own - neighbour
-        left, right = (half.median(1, keepdim=True).values for half in gap.chunk(2, 1))
-        gap = gap - (right - left) * x
-        return neighbour + (right - left) * x + gap.median(1, keepdim=True).values
-
-    before, after = fitted(membranes[:-2]), fitted(membranes[2:])
-    is_alike = ((before - after).abs() < _STEADY_ROWS).float().mean(1, keepdim=True) > 0.7
-    excess = own - own.clamp(before.minimum(after), before.maximum(after))
-    weight = (excess.abs() / _STEADY_ROWS - 0.5).clamp(0, 1) * is_alike
-    return torch.cat([membranes[:1], own - blur((excess * weight).nan_to_num(), 2), membranes[1:][-1:]])
+def smooth(rows: np.ndarray, weights: np.ndarray, stiffness: float) -> np.ndarray:
+    """Whittaker's smoother: the lines nearest to the weighted rows that bend least. One banded system holds all."""
+    bands = np.zeros((3, *rows.shape))  # the diagonal and the two below it
+    bands[0] = weights
+    for stencil, cost in (((1, -2, 1), stiffness), ((1, -1), _TENSION)):
+        places = rows.shape[1] - len(stencil) + 1
+        for first, value in enumerate(stencil):
+            for offset, other in enumerate(stencil[first:]):
+                bands[offset, :, first : first + places] += cost * value * other
+    pull = weights.astype(float) * rows
+    return solveh_banded(bands.reshape(3, -1), pull.ravel(), lower=True, check_finite=False).reshape(rows.shape)
 
 
-@lru_cache(8)
-def _spline(width: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """Cubic B-splines at each A-line, and the penalties on their weights' second and first differences."""
-    knots = _KNOT_SPACING * np.arange(-3, width // _KNOT_SPACING + 5)
-    basis = torch.from_numpy(BSpline.design_matrix(np.arange(width), knots, 3).toarray()).float().to(device)
-    # In torch, since a product in numpy wakes BLAS threads that then spin and slow the network down.
-    second, first = (torch.eye(basis.shape[1], device=device).diff(order, 0) for order in (2, 1))
-    return basis, second.T @ second, first.T @ first
+@numba.njit(cache=True, nogil=True)
+def _best_paths(gains: np.ndarray) -> np.ndarray:
+    """Viterbi's algorithm: for each scan, the row in each A-line that gives the most gain for the least steps."""
+    count, width, height = gains.shape
+    paths, totals = np.empty((count, width), np.int64), np.empty((width, height), np.float32)
+    for scan in range(count):
+        totals[0] = gains[scan, 0]
+        for column in range(1, width):
+            before, best = totals[column - 1], totals[column]
+            best[:] = before
+            for step in range(1, _LONGEST_STEP + 1):
+                cost = np.float32(_STEP_COST * step * step)
+                for row in range(height - step):
+                    best[row] = max(best[row], before[row + step] - cost)
+                for row in range(height - step):
+                    best[row + step] = max(best[row + step], before[row] - cost)
+            best += gains[scan, column]
+        row = paths[scan, -1] = totals[-1].argmax()
+        for column in range(width - 2, -1, -1):
+            rows = np.arange(max(row - _LONGEST_STEP, 0), min(row + _LONGEST_STEP + 1, height))
+            row = paths[scan, column] = rows[(totals[column][rows] - _STEP_COST * (rows - row) ** 2).argmax()]
+    return paths

@@ -10,8 +10,8 @@ from ..learning.filters import blur, levels
 from ..learning.layers import across_layers
 from ..learning.model import Model
 from ..learning.pool import Pool, PoolImage
-from .detect import flag_lines, survey_scans
 from .simulate import plant_lesions
+from .survey import flag_lines, survey_scans, whole_shadows
 from .wedges import without_wedges
 
 _CLEAR_EDGE = 5  # A-lines that a band needs free of shadow on each side
@@ -23,8 +23,8 @@ def find_shadows(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
     sources = []
     for image in images:
         survey = survey_scans(image[None], model.anatomy)
-        rows = (survey.surface, survey.membrane, survey.start(survey.membrane), flag_lines(survey.scores, 0.5))
-        lines = torch.cat([torch.from_numpy(row).float() for row in rows]).to(image.device)
+        flags = flag_lines(whole_shadows(survey.shadow), 0.5)
+        lines = torch.cat([survey.surface, survey.membrane, survey.start(survey.membrane), flags.float()])
         is_middle = blur(lines[3], 2) > 0.9
         near = (torch.arange(len(image), device=image.device)[:, None] - lines[1]).abs() < 25
         sources.append(PoolImage(without_wedges(image[None])[0], near & is_middle, float(is_middle.sum()), lines))

@@ -42,27 +42,60 @@ def cross_section(across: Tensor, taper: Tensor) -> Tensor:
     return (1 - across.square()).clamp(min=0) ** taper
 
 
+def cast_shadow(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw, zoom: float = 1) -> Tensor:
+    """Dim the tissue below row `start`, in each scan by one of the two models. `zoom` scales their depths."""
+    loss = _loss(clean, opacity, start, draw, zoom)
+    return torch.where(draw.chance(0.5), _attenuate(clean, loss, draw), _dim(clean, loss, draw))
+
+
 def shade(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw) -> Tensor:
-    """Dim the tissue below row `start`, losing the share `opacity` of its signal."""
+    """Dim the displayed tissue below row `start`, losing the share `opacity` of its signal."""
+    return _dim(clean, _loss(clean, opacity, start, draw), draw)
+
+
+def _loss(clean: Tensor, opacity: Tensor, start: Tensor, draw: Draw, zoom: float = 1) -> Tensor:
+    """The share of a bright layer's displayed signal that is lost at each pixel."""
     row, _ = draw.grid(clean.shape)
-    shape = clean.shape[1], clean.shape[2]
-    dark, span = levels(clean, ~clean.isnan())
-    floor = dark - span * draw.uniform(0, 0.2)
-    below = (row - start).clamp(min=0)
+    below = (row - start).clamp(min=0) / zoom
     onset = (below / draw.log_uniform(2, 35)).clamp(max=1)
     # Scattered light refills a shadow with depth, unevenly. Real ones lose about half their strength at the epithelium.
     is_uneven = draw.chance(0.35)
     step = ((below - draw.uniform(15, 70)) / draw.uniform(2, 10)).sigmoid()
     refill = (-below / draw.log_uniform(100, 2000)).exp() * (1 - is_uneven * draw.uniform(0.1, 0.65) * step)
-    uneven = 1 + is_uneven * draw.uniform(0, 0.18) * draw.smooth_noise((shape[0], 1), (18, 1))
-    loss = (opacity * onset * refill * uneven).clamp(0, 1)
+    uneven = 1 + is_uneven * draw.uniform(0, 0.18) * draw.smooth_noise((len(row), 1), (18 * zoom, 1))
+    return (opacity * onset * refill * uneven).clamp(0, 1)
 
-    # A linear or root display scales the signal. A logarithmic one subtracts, down to the noise floor.
+
+def _dim(clean: Tensor, loss: Tensor, draw: Draw) -> Tensor:
+    """A linear or root display scales the signal. A logarithmic one subtracts, down to the noise floor."""
+    dark, span = levels(clean, ~clean.isnan())
+    floor = dark - span * draw.uniform(0, 0.2)
     signal = clean - floor
     scaled = signal * (1 - loss)
     subtracted = (signal - loss * span * draw.uniform(0.6, 1.4)).maximum(signal.clamp(max=0) + 0.15 * scaled)
     dimmed = torch.lerp(scaled, subtracted, draw.uniform(-1.5, 1.2).clamp(0, 1))
-    return floor + dimmed + loss * span * draw.uniform(0, 0.11) * draw.grain(shape, 0.9)
+    return floor + dimmed + loss * span * draw.uniform(0, 0.11) * draw.grain((loss.shape[1], loss.shape[2]), 0.9)
+
+
+def _attenuate(clean: Tensor, loss: Tensor, draw: Draw) -> Tensor:
+    """Beer and Lambert's law: the linear intensity is multiplied, and the detector's noise stays as it was.
+
+    The display is undone by a Box-Cox curve, which runs from a square root to a logarithm of 20 to 45 dB.
+    """
+    dark, span = levels(clean, ~clean.isnan())
+    is_root = draw.chance(0.45)
+    power = torch.where(is_root, draw.uniform(2, 4.5), 12)
+    lift = torch.where(is_root, 1e-3, draw.uniform(0.7, 2))
+
+    def linear(shown: Tensor) -> Tensor:
+        return ((shown.clamp(min=0) + lift) / (1 + lift)) ** power
+
+    bright = dark + 1.4 * span
+    transmission = linear(bright - loss * draw.uniform(1.3, 1.9) * span) / linear(bright)
+    spread = span * draw.uniform(-0.05, 0.16).clamp(min=0)
+    noise = dark - span * draw.uniform(0, 0.35) + spread * draw.grain((loss.shape[1], loss.shape[2]), 0.7)
+    intensity = torch.lerp(linear(noise * ~draw.chance(0.15)), linear(clean), transmission.clamp(max=1))
+    return torch.where(loss > 0, intensity ** (1 / power) * (1 + lift) - lift, clean)
 
 
 def add_exudates(scans: Tensor, surface: Tensor, membrane: Tensor, extent: Tensor, draw: Draw) -> Tensor:
