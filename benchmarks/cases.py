@@ -1,8 +1,10 @@
 """Real images with their labels, and seeded artifacts laid over them so that the truth is known."""
 
+import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +45,26 @@ def runs(flags: np.ndarray) -> list[slice]:
 
 def to_uint8(image: np.ndarray) -> np.ndarray:
     return np.clip(np.rint(image), 0, 255).astype(np.uint8)
+
+
+def resized(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return np.array(Image.fromarray(image).resize(shape[::-1], Image.BICUBIC))
+
+
+def exported(image: np.ndarray, zoom: float) -> np.ndarray:
+    """Enlarged and saved as a JPEG, as clinical devices export."""
+    file = io.BytesIO()
+    Image.fromarray(resized(image, tuple(round(n * zoom) for n in image.shape))).save(file, "JPEG", quality=92)
+    return np.array(Image.open(file))
+
+
+def scaled_label(label: dict, zoom: float) -> dict:
+    """The ranges of a label, for an image whose lines were resampled."""
+    ranges = {
+        kind: [[round(a * zoom), max(round((b + 1) * zoom) - 1, round(a * zoom))] for a, b in label.get(kind, [])]
+        for kind in ("clear", "doubtful", "ignore")
+    }
+    return label | ranges | {"near": max(round(4 * zoom), 2)}
 
 
 def _place(taken: np.ndarray, widths: np.ndarray, rng: np.random.Generator) -> list[slice]:
@@ -87,6 +109,30 @@ def stripe_cases(data: Path, widths: range, seed: int, count: int = 4) -> Iterat
         yield Case(clean, to_uint8(damaged), mask, mask)
 
 
+def exported_stripe_cases(data: Path, seed: int) -> Iterator[Case]:
+    """The same stripes, in an export of two to three times the scan's own size."""
+    for zoom, case in zip(cycle((2, 2.5, 3)), stripe_cases(data, range(1, 12), seed)):
+        mask = exported(case.mask * np.uint8(255), zoom) > 40
+        yield Case(exported(case.clean, zoom), exported(case.damaged, zoom), mask, mask)
+
+
+def dark_band_cases(data: Path, seed: int) -> Iterator[Case]:
+    """The eyelid or lost focus takes most of the signal for 8 to 40 rows. The band starts at once, and may fade out."""
+    rng = np.random.default_rng(seed)
+    for clean, label in indexed(data / "octa/labels.json"):
+        if label["axis"] != "rows":
+            continue
+        damaged, mask = clean.astype(float), np.zeros(clean.shape, bool)
+        for band in _place(lines(label["clear"] + label["doubtful"], len(clean)), rng.integers(8, 41, 2), rng):
+            height, width = damaged[band].shape
+            fade = np.clip(np.arange(height, 0, -1)[:, None] / rng.uniform(1, 5), 0, 1)
+            loss = np.clip(rng.uniform(0.5, 0.85) * fade * (1 + 0.1 * _noise((1, width), (0, 50), rng)), 0, 1)
+            floor = np.percentile(clean, 5) + 4 * np.abs(_noise((height, width), 0.5, rng))
+            damaged[band], mask[band] = (1 - loss) * damaged[band] + loss * floor, True
+        if mask.any():
+            yield Case(clean, to_uint8(damaged), mask, mask)
+
+
 def tissue(image: np.ndarray) -> np.ndarray:
     """The retina and choroid: in each column, from the first to the last bright row."""
     smooth = ndimage.gaussian_filter(np.where(image == 255, 0.0, image), 3)
@@ -110,6 +156,28 @@ def membrane_cases(data: Path, seed: int) -> Iterator[tuple[np.ndarray, np.ndarr
         tilted = np.full((height + drop.max(), width), rng.choice([0, 255]), np.uint8)
         tilted[np.arange(height)[:, None] + drop, np.arange(width)] = image
         yield tilted, drawn + drop
+
+
+def steep_cases(data: Path, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each scan bent as a long eye shows it: up to 2.5 rows an A-line, fading toward the top, where it leaves."""
+    rng = np.random.default_rng(seed)
+    for image, rows in indexed(data / "bscan/surfaces.json"):
+        drawn, (height, width) = np.array(rows, float), image.shape
+        retina, column = tissue(image), np.arange(width)
+        outside = image[~retina & (image < 255)]
+        vitreous = outside[outside <= np.percentile(outside, 80)]
+        slope = rng.uniform(1.2, 2.5) * np.tanh((rng.uniform(0.35, 0.65) - column / width) * rng.uniform(3, 8))
+        level = np.interp(column, column[np.isfinite(drawn)], drawn[np.isfinite(drawn)])
+        drop = np.cumsum(slope) - np.polyval(np.polyfit(column, level, 2), column)
+        drop += 800 - (level + drop).max()
+        source = np.arange(992)[:, None] - drop
+        bent = ndimage.map_coordinates(image.astype(float), np.broadcast_arrays(source, column), order=1)
+        kept = (1 - 0.18 * np.abs(slope)) * ((source > 0) & (source < height - 1) & (bent < 255))
+        bent = kept * bent + (1 - kept) * rng.choice(vitreous, bent.shape)
+        yield to_uint8(bent), np.where(drawn + drop > 80, drawn + drop, np.nan)
+
+
+GRIDS = ((1024, 200), (1536, 512), (300, 1536), (885, 256))  # rows and A-lines of other devices
 
 
 def _shadow_hosts(data: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:

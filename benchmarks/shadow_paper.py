@@ -11,8 +11,9 @@ from unittest.mock import patch
 import numpy as np
 import peers
 from cases import Case, runs, shadow_cases, to_uint8
+from judge import likeness
 from scipy import ndimage
-from scores import deshadow, likeness
+from shadow_scores import deshadow
 
 from napari_oct_repair.shadows.multiscale import MultiScaleInpainter
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets everything up, then lints, checks the types and runs the tests. Arguments go to pytest.
+# Sets everything up, then lints, checks the types and the imports, and runs the tests. Arguments go to pytest.
 source "$(dirname "$0")/environment.sh"
 
 # Ubuntu has Chromium only as a snap. Without it, the one test of the HTML report in a browser is skipped.
@@ -9,4 +9,5 @@ install_project dev
 ruff check .
 ruff format --check .
 mypy src
+lint-imports --no-cache
 on_virtual_display pytest "$@"
