@@ -28,7 +28,7 @@ def test_the_networks_stay_on_a_fake_device():
                     model.renew(name, design)
             images = torch.empty(2, 48, 160)
         results = [
-            stripes.detector.scores(images),
+            stripes.detector(images),
             *stripes.restorer(images, images > 0),
             *shadows.restorer(images, images > 0),
             *shadows.anatomy(images),

@@ -96,6 +96,12 @@ def levels(images: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     return dark, masked_mean(images - dark, bright).clamp(min=1e-30)
 
 
+def standardised(images: Tensor) -> Tensor:
+    """Scaled so that each image's dark level is 0 and its bright level 1, with outliers held in."""
+    dark, span = levels(images, ~images.isnan())
+    return ((images - dark) / span).clamp(-4, 8)
+
+
 def limits(images: Tensor) -> tuple[Tensor, Tensor]:
     """Each image's least and greatest value, with the dimensions kept."""
     least = images.nan_to_num(math.inf).amin((-2, -1), keepdim=True)

@@ -46,7 +46,7 @@ class StripeRepair(Repair[StripeResult]):
             axes = ["rows", "columns"] if self.settings.axis == "auto" else [self.settings.axis]
 
             def score(slices: Slices) -> list[np.ndarray]:
-                return [download(self.model.detector.scores(turned(slices.images, axis))) for axis in axes]
+                return [download(self.model.detector(turned(slices.images, axis)).sigmoid()) for axis in axes]
 
             chunks = zip(*self.stream.map(score, progress=progress), strict=True)
             surveys = [StripeSurvey(axis, np.concatenate(scores)) for axis, scores in zip(axes, chunks, strict=True)]

@@ -6,15 +6,23 @@ from torch import Tensor
 
 from ..learning.course import Course, Loss, Recipe, Stage, gated
 from ..learning.draw import Draw
-from ..learning.model import Model
+from ..learning.model import Design, Model
 from ..learning.pool import Pool
 from . import trials
-from .lessons import detector_lesson, prepare, restorer_lesson, restoring
+from .lessons import detector_lesson, dimming_lesson, grader_lesson, jump_lesson, prepare, restorer_lesson, restoring
 from .mask_lessons import MASK_RECIPES, PAPER_RECIPES
 from .settings import StripeSettings
 
+
+def _by_rows(local: int, *dilations: int) -> Design:
+    return {"kind": "rows", "local": local, "pooled": 32, "dilations": dilations}
+
+
 _RECIPES = {
-    "detector": Recipe(gated(16, 32, 32), (Stage(detector_lesson, 5000, 64),)),
+    "detector": Recipe(_by_rows(16, 1, 2, 4, 8, 16, 1), (Stage(detector_lesson, 5000, 12, 3e-3),)),
+    "dimming": Recipe(_by_rows(16, 1, 2, 4, 8, 16, 32, 8, 1), (Stage(dimming_lesson, 4000, 16, 3e-3),)),
+    "jumps": Recipe(_by_rows(24, 1, 4), (Stage(jump_lesson, 2000, 16, 3e-3),)),
+    "grader": Recipe({"kind": "pooled", "widths": (16, 24, 32, 32)}, (Stage(grader_lesson, 2000, 32, 2e-3),)),
     "restorer": Recipe(gated(32, 48, 48, summary=48), (Stage(restorer_lesson, 20000, 256),)),
 }
 

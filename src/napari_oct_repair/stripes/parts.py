@@ -2,12 +2,18 @@
 
 from ..learning.model import Parts
 from ..learning.restorer import Restorer
-from .detect import StripeDetector
+from .detect import GatedStripeDetector, StripeDetector
+from .dimming import DimmingDetector
+from .grader import Grader
+from .jumps import JumpDetector
 from .paper import PaperSegmenter
 from .segmenter import Segmenter
 
 PARTS = Parts(
-    detector={"gated": StripeDetector},
+    detector={"rows": StripeDetector, "gated": GatedStripeDetector},
+    dimming={"rows": DimmingDetector},
+    jumps={"rows": JumpDetector},
+    grader={"pooled": Grader},
     restorer={"gated": Restorer},
     segmenter={"gated": Segmenter, "paper": PaperSegmenter},
 )

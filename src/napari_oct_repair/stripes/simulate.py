@@ -58,6 +58,15 @@ def add_level_vessel(clean: Tensor, draw: Draw) -> Tensor:
     return torch.lerp(clean, clean.maximum(flow.clamp(max=1)), cover)
 
 
+def within_field(clean: Tensor, draw: Draw) -> Tensor:
+    """Give some images a round field, with NaN around it."""
+    height, length = _shape(clean)
+    row, column = draw.grid(clean.shape)
+    radius = length * draw.uniform(0.45, 0.8)
+    distance = (row - height / 2 - radius * draw.uniform(-0.8, 0.8)).hypot(column - length / 2)
+    return clean.masked_fill(draw.chance(0.12) & (distance > radius), torch.nan)
+
+
 def part_of_line(clean: Tensor, draw: Draw, probability: float = 0.12) -> Tensor:
     """Weights along the row: mostly 1, but some stripes start or stop part of the way across."""
     _, column = draw.grid(clean.shape)

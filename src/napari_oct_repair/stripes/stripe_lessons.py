@@ -1,0 +1,40 @@
+"""What the detector of bright stripes learns from. Images are (batch, rows, columns), from 0 to 1."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..learning.draw import Draw
+from ..learning.filters import levels, masked_mean, running_median
+from .detect import SEGMENT, reached_by_a_third
+from .dimming_lessons import dark_bands
+from .simulate import add_level_vessel, add_motion, part_of_line
+
+_FULL_LIFT = 0.4  # a row lifted by this share of the image's span scores 1
+
+
+def stripe_loss(detector: nn.Module, clean: Tensor, draw: Draw) -> Tensor:
+    row, _ = draw.grid(clean.shape)
+    clean = add_level_vessel(clean, draw)
+    dark, span = levels(clean, ~clean.isnan())
+    # The clear rows between two dark bands must not pass for a stripe.
+    dimming = dark_bands((clean.shape[1], clean.shape[2]), draw) * draw.chance(0.25)
+    damaged = clean = torch.lerp(clean, dark * draw.uniform(), dimming)
+    for widest, count in ((10, 3), (48, 1)):
+        first = draw.uniform(-4, len(row), (1, count)).floor()
+        width = draw.log_uniform(1, widest, (1, count)).round() * draw.chance(0.6, (1, count))
+        rows = ((row >= first) & (row < first + width)).any(-1, keepdim=True)
+        striped = add_motion(damaged, rows, part_of_line(clean, draw), draw, peaks=0.4)
+        damaged = torch.lerp(damaged, striped, draw.uniform(0.2, 1.5).clamp(max=1))
+    lift = reached_by_a_third(F.avg_pool1d((damaged - clean) / span.clamp(min=1e-3), SEGMENT))
+    target = (lift.nan_to_num() / _FULL_LIFT).clamp(0, 1)
+    cost = F.binary_cross_entropy_with_logits(detector(damaged).clamp(min=-30), target, reduction="none")
+    return masked_mean(cost, ~lift.isnan()).mean()
+
+
+def lifted_rows(images: Tensor) -> Tensor:
+    """Rows that stand out from those around them. It needs no model, so it can screen the detector's training data."""
+    excess = (images - running_median(images, 7, -2)) / levels(images, ~images.isnan())[1]
+    # A vessel along the row leaves it somewhere, and a stripe does not.
+    fifths = torch.stack([part.nanmean(-1) for part in excess.tensor_split(5, -1)], -1)
+    return (fifths.amin(-1) > 0.05) & (excess.nanmedian(-1).values > 0.1)
