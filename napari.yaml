@@ -19,6 +19,9 @@ contributions:
     - id: napari-oct-repair.read
       title: Read OCT files
       python_name: napari_oct_repair.plugin.reader:get_reader
+    - id: napari-oct-repair.open
+      title: Open OCT scans...
+      python_name: napari_oct_repair.plugin.menu:open_scans
     - id: napari-oct-repair.angiogram
       title: Synthetic angiogram
       python_name: napari_oct_repair.plugin.samples:angiogram
@@ -39,16 +42,21 @@ contributions:
   readers:
     - command: napari-oct-repair.read
       accepts_directories: true
+      # Pictures and TIFFs are left to napari, which would otherwise ask for a reader each time.
       filename_patterns:
-        ["*.tif", "*.tiff", "*.btf", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.gif", "*.pgm", "*.ppm", "*.webp", "*.jp2",
-         "*.dcm", "*.dicom", "*.npy", "*.npz", "*.mat", "*.vol", "*.e2e",
-         "*.fda", "*.fds", "*.img", "*.oct", "*.opt", "*.sdb"]
+        ["*.dcm", "*.dicom", "*.npy", "*.npz", "*.mat", "*.h5", "*.hdf5", "*.nii", "*.nii.gz", "*.mha", "*.mhd",
+         "*.nrrd", "*.nhdr", "*.vol", "*.e2e", "*.xml", "*.fda", "*.fds", "*.img", "*.oct", "*.opt", "*.sdb",
+         # DICOM files whose name has no suffix, or is a dotted number.
+         "[!.]", "[!.][!.]", "[!.][!.][!.]", "[!.][!.][!.][!.]", "*[!.][!.][!.][!.][!.]",
+         "*.[0-9]", "*.[0-9][0-9]", "*.[0-9][0-9][0-9]", "*.[0-9][0-9][0-9][0-9]"]
   sample_data:
     - { command: napari-oct-repair.angiogram, key: angiogram, display_name: Angiogram with stripes (synthetic) }
     - { command: napari-oct-repair.bscan_volume, key: bscan_volume, display_name: B-scan volume with shadows (synthetic) }
     - { command: napari-oct-repair.mouse_cortex, key: mouse_cortex, display_name: Mouse cortex OCTA (download) }
     - { command: napari-oct-repair.macular_bscan, key: macular_bscan, display_name: Macular B-scan (download) }
   menus:
+    napari/file/io_utilities:
+      - command: napari-oct-repair.open
     napari/layers/filter:
       - command: napari-oct-repair.stripes
       - command: napari-oct-repair.shadows

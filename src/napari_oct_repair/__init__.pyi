@@ -6,7 +6,9 @@ from .api import find_membrane as find_membrane
 from .api import vessel_mask as vessel_mask
 from .batch import run_batch as run_batch
 from .files import Scan as Scan
+from .files import Series as Series
 from .files import as_scan as as_scan
+from .files import list_series as list_series
 from .files import load_settings as load_settings
 from .files import read_image as read_image
 from .files import save_settings as save_settings

@@ -18,8 +18,8 @@ def pixels():
 def reads_as():
     """Checks that a file gives exactly this array, and returns the scan."""
 
-    def check(path, expected):
-        scan = read_image(path)
+    def check(path, expected, series=None):
+        scan = read_image(path, series)
         np.testing.assert_array_equal(np.asarray(scan.data), expected, strict=True)
         assert (scan.data.shape, scan.data.dtype) == (expected.shape, expected.dtype)
         assert len(scan.spacing) == expected.ndim
@@ -32,9 +32,9 @@ def reads_as():
 def refused():
     """Checks that reading a file raises a ValueError that names it and the cause."""
 
-    def check(path, cause=""):
+    def check(path, cause="", series=None):
         with pytest.raises(ValueError, match=cause or None) as caught:
-            read_image(path)
+            read_image(path, series)
         assert path.name in str(caught.value)
 
     return check

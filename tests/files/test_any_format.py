@@ -1,10 +1,16 @@
+import os
 import struct
 import tracemalloc
 import zlib
 
 import dask.array as da
+import h5py
+import nibabel
+import nrrd
 import numpy as np
+import psutil
 import pytest
+import SimpleITK
 import tifffile
 import xarray as xr
 from hypothesis import given, settings
@@ -12,7 +18,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from napari_oct_repair import as_scan, read_image
-from napari_oct_repair.files import SUFFIXES
+from napari_oct_repair.files import SUFFIXES, LazyStack
 
 
 @pytest.mark.parametrize("name", ["œil gauche 眼.TIF", "a b.PNG"])
@@ -37,11 +43,63 @@ def test_a_cut_file(tmp_path, pixels, refused, suffix):
     refused(path)
 
 
+@pytest.mark.parametrize("name", ["scan.tif", "scan.png", "scan.dcm", "scan.dat", "scan"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "BMP"])
+def test_a_wrong_or_missing_suffix(tmp_path, pixels, reads_as, name, kind):
+    Image.fromarray(pixels((24, 32))).save(path := tmp_path / name, kind)
+    with Image.open(path) as image:
+        reads_as(path, np.asarray(image))
+
+
+def save_stack(path, data):
+    if path.suffix == ".tif":
+        tifffile.imwrite(path, data, compression="zlib" if "packed" in path.name else None)
+    elif path.suffix == ".npy":
+        np.save(path, data)
+    elif path.suffix == ".h5":
+        with h5py.File(path, "w") as file:
+            file.create_dataset("oct", data=data, chunks=(2, *data.shape[1:]), compression="gzip")
+    elif path.suffix == ".nii":
+        nibabel.save(nibabel.Nifti1Image(data.T, None), path)
+    elif path.suffix == ".nrrd":
+        nrrd.write(str(path), data, {"encoding": "raw"}, index_order="C")
+    else:
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(data), path)
+    return path
+
+
+LAZY_STACKS = pytest.mark.parametrize("name", ["a.tif", "packed.tif", "a.npy", "a.h5", "a.nii", "a.nrrd", "a.mha"])
+
+
+@LAZY_STACKS
+def test_an_open_stack_keeps_no_file_open(tmp_path, pixels, name):
+    stack = read_image(save_stack(tmp_path / name, pixels())).data
+    np.testing.assert_array_equal(stack[::-1], pixels()[::-1])
+    assert not [file for file in psutil.Process().open_files() if str(tmp_path) in file.path]
+
+
+@LAZY_STACKS
+def test_a_stack_that_is_saved_over_is_read_anew(tmp_path, pixels, name):
+    stack = read_image(path := save_stack(tmp_path / name, pixels())).data
+    os.utime(save_stack(path, pixels() // 7), (1, 1))
+    np.testing.assert_array_equal(stack, pixels() // 7)
+    save_stack(path, pixels((6, 20, 20)))
+    with pytest.raises(ValueError, match="has changed"):
+        stack[0]
+
+
+@LAZY_STACKS
+def test_a_cut_stack(tmp_path, pixels, refused, name):
+    path = save_stack(tmp_path / name, pixels())
+    path.write_bytes(path.read_bytes()[:-1200])
+    refused(path)
+
+
 def test_a_missing_file(tmp_path, refused):
     refused(tmp_path / "scan.tif", "no such file")
 
 
-@pytest.mark.parametrize("suffix", [".fda", ".fds", ".img"])
+@pytest.mark.parametrize("suffix", [".sdb", ".opt", ".czi"])
 def test_other_vendors_formats_get_advice(tmp_path, refused, suffix):
     (path := tmp_path / f"scan{suffix}").write_bytes(b"FOCT" * 100)
     refused(path, "TIFF or DICOM")
@@ -77,10 +135,9 @@ def test_a_huge_slice_is_refused_by_its_header(tmp_path, refused, suffix, side):
     assert peak_bytes(lambda: refused(path, "100 megapixels")) < 20e6
 
 
-@pytest.mark.parametrize("name", ["plain.tif", "packed.tif", "scan.npy"])
+@LAZY_STACKS
 def test_a_stack_loads_lazily(tmp_path, name):
-    path, data = tmp_path / name, np.zeros((100, 300, 400), np.uint8)
-    np.save(path, data) if name == "scan.npy" else tifffile.imwrite(path, data, compression=name == "packed.tif")
+    path = save_stack(tmp_path / name, data := np.zeros((100, 300, 400), np.uint8))
     assert peak_bytes(lambda: read_image(path).data[40:42]) < data.nbytes / 4
 
 
@@ -98,6 +155,15 @@ def test_a_lazy_stack_computes_like_an_array():
     lazy = as_scan(STACK).data
     assert (lazy.max(), lazy.T.shape, len(list(lazy))) == (STACK.max(), (7, 5, 6), 6)
     np.testing.assert_array_equal(lazy.astype(float) - 2 * lazy + (lazy > 3), (STACK > 3) - STACK)
+
+
+def test_no_attribute_of_a_lazy_stack_reads_a_slice():
+    reads = []
+    lazy = LazyStack(STACK.shape, STACK.dtype, lambda index: reads.append(index) or STACK[index])
+    for name in dir(np.ndarray):
+        hasattr(lazy, name)
+    assert (lazy.itemsize, lazy.nbytes, reads) == (STACK.itemsize, STACK.nbytes, [])
+    np.testing.assert_array_equal(lazy.T, STACK.T)
 
 
 @pytest.mark.parametrize("wrap", [da.from_array, xr.DataArray, lambda data: [data, data[:, ::2, ::2]]])

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from napari_oct_repair import list_series
+
 
 def save_npz(path, **arrays):
     np.savez_compressed(path := path / "scan.npz", **arrays)
@@ -31,7 +33,13 @@ def save_mat_7_3(path, **arrays):
     return path
 
 
-CONTAINERS = pytest.mark.parametrize("save", [save_npz, save_mat_5, save_mat_7_3])
+def save_hdf5(path, **arrays):
+    with h5py.File(path := path / "scan.h5", "w", track_order=True) as file:
+        file.update(arrays | {"patient": "A. Person"})
+    return path
+
+
+CONTAINERS = pytest.mark.parametrize("save", [save_npz, save_mat_5, save_mat_7_3, save_hdf5])
 
 
 @pytest.mark.parametrize("shape", [(24, 32), (1, 24, 32), (3, 24, 32)])
@@ -82,11 +90,39 @@ def test_several_unnamed_images_are_listed(tmp_path, pixels, refused, save):
 
 
 @CONTAINERS
+def test_each_image_is_a_series_whose_name_says_nothing(tmp_path, pixels, reads_as, refused, save):
+    path = save(tmp_path, doe_left=pixels(), doe_right=pixels() // 3)
+    assert [series.name for series in list_series(path)] == ["scan_series0", "scan_series1"]
+    for series in (1, "doe_right"):
+        scan = reads_as(path, pixels() // 3, series)
+        assert (scan.name, scan.series) == ("scan_series1", 1)
+    refused(path, "no series 'roe'", series="roe")
+    refused(path, "no series 2", series=2)
+
+
+@CONTAINERS
+@pytest.mark.parametrize("fundus", ["SLO", "sloImage", "colour_fundus"])
+def test_a_fundus_image_is_no_scan(tmp_path, pixels, reads_as, save, fundus):
+    path = save(tmp_path, **{fundus: pixels((40, 40))}, slow_axis=pixels((24, 32)))
+    assert reads_as(path, pixels((24, 32))).name == "scan"
+    assert len(list_series(path)) == 1
+    reads_as(path, pixels((40, 40)), fundus)
+
+
+def test_hdf5_in_groups_with_deep_chunks_and_a_spacing(tmp_path, pixels, reads_as):
+    data = pixels((11, 24, 32), np.float32)
+    with h5py.File(path := tmp_path / "scan.hdf5", "w") as file:
+        dataset = file.create_dataset("visit/oct", data=data.astype(">f4"), chunks=(4, 8, 8), compression="gzip")
+        dataset.attrs["element_size_um"] = [47.2, 3.87, 11.3]
+    assert reads_as(path, data, "/visit/oct").spacing == (47.2, 3.87, 11.3)
+
+
+@CONTAINERS
 def test_no_image(tmp_path, refused, save):
     refused(save(tmp_path, depth=np.arange(100.0)), "no numeric array")
 
 
-@pytest.mark.parametrize("save", [save_npz, save_mat_5])
+@pytest.mark.parametrize("save", [save_npz, save_mat_5, save_hdf5])
 def test_complex_values_are_refused(tmp_path, pixels, refused, save):
     refused(save(tmp_path, oct=pixels() * 1j), "complex")
 

@@ -1,7 +1,7 @@
 import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import GifImagePlugin, Image, ImageOps
 
 from napari_oct_repair import read_image
 
@@ -61,6 +61,25 @@ def test_an_animation_is_a_stack(tmp_path, pixels, reads_as, suffix):
     reads_as(path, pixels())
 
 
+def test_each_frame_of_a_gif_is_decoded_once(tmp_path, pixels, monkeypatch):
+    data = pixels((40, 24, 32))
+    first, *rest = map(Image.fromarray, data)
+    first.save(path := tmp_path / "scan.gif", save_all=True, append_images=rest)
+    decoded, finish = [], GifImagePlugin.GifImageFile.load_end
+    monkeypatch.setattr(GifImagePlugin.GifImageFile, "load_end", lambda image: decoded.append(finish(image)))
+    np.testing.assert_array_equal(read_image(path).data[::-1], data[::-1])
+    assert len(decoded) == len(data)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_turned_as_a_viewer_shows_it(tmp_path, pixels, reads_as, suffix, orientation):
+    (exif := Image.Exif())[274] = orientation
+    Image.fromarray(pixels((24, 32))).save(path := tmp_path / f"scan.{suffix}", exif=exif)
+    with path.open("rb") as file, Image.open(file) as image:
+        reads_as(path, np.asarray(ImageOps.exif_transpose(image)))
+
+
 @pytest.fixture
 def slices(tmp_path, pixels):
     data = pixels((12, 24, 32))
@@ -72,7 +91,7 @@ def slices(tmp_path, pixels):
 
 def test_a_folder_is_a_stack_in_natural_order(slices, reads_as):
     folder, data = slices
-    for stray in (".DS_Store", "._slice 1.png", "Thumbs.db", "export.xml", "layers.csv"):
+    for stray in (".DS_Store", "._slice 1.png", "Thumbs.db", "export.xml", "layers.csv", "movie.avi"):
         (folder / stray).write_text("stray")
     (folder / "other.png").mkdir()
     assert reads_as(folder, data).name == "volume"

@@ -3,7 +3,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from napari_oct_repair import read_image
+from napari_oct_repair import list_series, read_image
 
 FORMS = {
     "shaped": {},
@@ -102,7 +102,41 @@ def test_a_thumbnail_is_skipped_but_another_image_is_not(path, pixels, reads_as,
     tifffile.imwrite(path, pixels((7, 9)), append=True, subfiletype=1)
     reads_as(path, pixels())
     tifffile.imwrite(path, pixels((40, 40)), append=True)
-    refused(path, "different shapes")
+    refused(path, r"several scans.*\(5, 24, 32\).*\(40, 40\)")
+    reads_as(path, pixels((40, 40)), series=1)
+
+
+def test_each_image_of_an_ome_tiff_is_a_series_with_its_own_spacing(path, pixels, reads_as):
+    with tifffile.TiffWriter(path, ome=True) as tiff:
+        tiff.write(pixels((40, 40)), metadata={"Name": "Fundus", "PhysicalSizeX": 5.7})
+        tiff.write(pixels(), metadata={"Name": "Doe, John OD", "axes": "ZYX", "PhysicalSizeX": 11.3})
+        tiff.write(pixels() // 3, metadata={"Name": "Doe, John OS", "axes": "ZYX", "PhysicalSizeX": 12.7})
+    assert [series.name for series in list_series(path)] == ["scan_series0", "scan_series1"]
+    assert reads_as(path, pixels(), series=0).spacing == (None, None, 11.3)
+    assert reads_as(path, pixels() // 3, series=1).spacing == (None, None, 12.7)
+    assert reads_as(path, pixels((40, 40)), series="Fundus").spacing == (None, 5.7)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_white_is_zero(path, pixels, reads_as, dtype):
+    data = pixels(dtype=dtype)
+    tifffile.imwrite(path, np.iinfo(dtype).max - data, photometric="miniswhite")
+    assert "inverted" in reads_as(path, data).intensity
+
+
+def test_masks_keep_their_values_though_their_writers_call_white_zero(path, pixels, reads_as):
+    mask = pixels((24, 32)) > 200
+    tifffile.imwrite(path, mask)
+    reads_as(path, mask)
+    tifffile.imwrite(path, mask * np.uint8(255), imagej=True)
+    with tifffile.TiffFile(path, mode="r+") as tiff:  # Fiji's inverting lookup table
+        tiff.pages.first.tags["PhotometricInterpretation"].overwrite(0)
+    reads_as(path, mask * np.uint8(255))
+
+
+def test_a_turned_stack_turns_its_spacing(path, pixels, reads_as):
+    tifffile.imwrite(path, pixels(), extratags=[(274, "H", 1, 6, False)], **imagej((0.5, 0.25), unit="um"))
+    assert reads_as(path, np.rot90(pixels(), -1, (1, 2))).spacing == (None, 2, 4)
 
 
 def test_a_hyperstack_keeps_every_slice(path, pixels, reads_as):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,6 +42,21 @@ def test_a_tiff_keeps_its_inputs_axes(tmp_path, pixels, axes, form):
     with tifffile.TiffFile(write(tmp_path / "out.tif", read_image(tmp_path / "in.tif"))) as tiff:
         assert tiff.series[0].axes == axes
         np.testing.assert_array_equal(tiff.asarray(), data)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "metadata": {"axes": "TYX", "finterval": 0.37}},
+        {"imagej": True, "metadata": {"axes": "TYX", "finterval": 370, "tunit": "ms"}},
+        {"ome": True, "metadata": {"axes": "TYX", "TimeIncrement": 370, "TimeIncrementUnit": "ms"}},
+    ],
+)
+def test_a_series_keeps_its_frame_interval(tmp_path, pixels, options, dtype):
+    tifffile.imwrite(tmp_path / "in.tif", pixels(), **options)
+    scan = replace(read_image(tmp_path / "in.tif"), data=pixels(dtype=dtype))
+    assert read_image(write(tmp_path / "out.tif", scan)).interval == pytest.approx(0.37)
 
 
 def test_bigtiff_is_chosen_only_when_needed():

@@ -5,8 +5,6 @@ from pathlib import Path
 import yaml
 from npe2 import PluginManifest
 
-from napari_oct_repair.files import SUFFIXES, VENDOR_SUFFIXES
-
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 MANIFEST = PluginManifest.from_file(ROOT / "napari.yaml")
@@ -15,11 +13,6 @@ MANIFEST = PluginManifest.from_file(ROOT / "napari.yaml")
 def test_every_command_in_the_manifest_imports():
     assert MANIFEST.name == PROJECT["name"]
     MANIFEST.validate_imports()
-
-
-def test_the_reader_claims_exactly_what_it_knows():
-    [reader] = MANIFEST.contributions.readers
-    assert set(reader.filename_patterns) == {f"*{suffix}" for suffix in SUFFIXES + VENDOR_SUFFIXES}
 
 
 def test_base_dependencies_have_lower_bounds_and_no_qt_binding():

@@ -1,19 +1,27 @@
 """Reading the files that people have, and writing the ones that a repair leaves."""
 
 from .edits import Edits
+from .formats import SUFFIXES, UNSUPPORTED_SUFFIXES
 from .lazy import LazyStack
-from .read import SUFFIXES, VENDOR_SUFFIXES, read_image
+from .names import is_image, scan_name
+from .read import Series, list_series, read_image, series_in, series_of
 from .scan import Scan, as_scan
 from .settings_file import load_settings, save_settings
 
 __all__ = [
     "SUFFIXES",
-    "VENDOR_SUFFIXES",
+    "UNSUPPORTED_SUFFIXES",
     "Edits",
     "LazyStack",
     "Scan",
+    "Series",
     "as_scan",
+    "is_image",
+    "list_series",
     "load_settings",
     "read_image",
     "save_settings",
+    "scan_name",
+    "series_in",
+    "series_of",
 ]

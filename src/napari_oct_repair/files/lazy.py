@@ -11,7 +11,7 @@ import numpy as np
 class LazyStack(np.lib.mixins.NDArrayOperatorsMixin):
     """A read-only (slices, rows, columns) array. Indexing reads only the slices asked for.
 
-    Whatever else an array can do works too, by loading the whole stack.
+    An array's methods and operators work too, by loading the whole stack. No attribute reads a slice.
     """
 
     ndim = 3
@@ -19,12 +19,22 @@ class LazyStack(np.lib.mixins.NDArrayOperatorsMixin):
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype, read: Callable[[int], np.ndarray]) -> None:
         self.shape, self.dtype = shape, dtype
         self.size = math.prod(shape)
-        self.nbytes = self.size * dtype.itemsize
+        self.itemsize = dtype.itemsize
+        self.nbytes = self.size * self.itemsize
         self._read = read
-        self._lock = threading.Lock()  # Some formats keep one open file, which has one position.
+        self._lock = threading.Lock()  # A format's reader may have one file position or one cache.
 
     def __deepcopy__(self, memo: object) -> "LazyStack":
-        return self  # It is read-only. napari's Duplicate Layer asks for a copy, which an open file cannot give.
+        return self  # It is read-only. napari's Duplicate Layer asks for a copy, which a lock cannot give.
+
+    @property
+    def T(self) -> Any:
+        """The transposed stack, as a dask array."""
+        import dask.array
+
+        read = dask.delayed(lambda index: self[index])
+        planes = [dask.array.from_delayed(read(index), self.shape[1:], self.dtype) for index in range(len(self))]
+        return dask.array.stack(planes).T
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -54,9 +64,9 @@ class LazyStack(np.lib.mixins.NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
-        if callable(getattr(np.ndarray, name)):
-            return lambda *args, **kwargs: getattr(self[:], name)(*args, **kwargs)
-        return getattr(self[:], name)
+        if not callable(getattr(np.ndarray, name)):
+            raise AttributeError(f"a lazy stack has no {name!r}; load it with np.asarray first")
+        return lambda *args, **kwargs: getattr(self[:], name)(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"LazyStack(shape={self.shape}, dtype={self.dtype})"

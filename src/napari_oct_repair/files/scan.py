@@ -15,6 +15,7 @@ from .lazy import LazyStack
 
 Spacing = tuple[float | None, ...]
 
+AS_STORED = "as stored"
 LUMINANCE = np.array([0.299, 0.587, 0.114])
 JPEG_TINT = 2  # How far rounding can set apart the channels of a grey JPEG.
 DEFAULT_AXES = {1: "Z", 2: "TZ", 3: "TZC"}
@@ -32,6 +33,9 @@ class Scan:
         axes: The length and spacing of each axis that was folded into the slices, by its letter: T, Z or C.
         intensity: How the values relate to those stored.
         notes: What the reader has warned of.
+        interval: Seconds between the frames of a time series, if the file says.
+        series: Which of its source's scans it is, or None if there is only one.
+        files: Every file that it is read from.
     """
 
     data: Any
@@ -39,8 +43,11 @@ class Scan:
     name: str = "image"
     path: Path | None = None
     axes: dict[str, tuple[int, float | None]] = field(default_factory=dict)
-    intensity: str = "as stored"
+    intensity: str = AS_STORED
     notes: list[str] = field(default_factory=list)
+    interval: float | None = None
+    series: int | None = None
+    files: tuple[Path, ...] = ()
 
     @property
     def stack(self) -> Any:
@@ -57,7 +64,7 @@ class Planes:
         read: Gives the plane of a flat index, as (rows, columns) or (rows, columns, colours).
         spacing: Micrometres along the last axes of `shape`.
         letters: The leading axes' letters, if the format names them.
-        position: Where this plane belongs in a folder of slices, if the format says.
+        interval: Seconds between time points.
     """
 
     shape: tuple[int, ...]
@@ -65,9 +72,9 @@ class Planes:
     read: Callable[[int], np.ndarray]
     spacing: Spacing = ()
     letters: str = ""
-    intensity: str = "as stored"
+    intensity: str = AS_STORED
     notes: list[str] = field(default_factory=list)
-    position: int | None = None
+    interval: float | None = None
 
     def __post_init__(self) -> None:
         self.shape = tuple(int(length) for length in self.shape)
@@ -85,6 +92,30 @@ class Planes:
         """The planes of anything that can be indexed like an array."""
         shape = array.shape[:-1] if rgb else array.shape
         return cls(shape, array.dtype, lambda index: np.asarray(array[plane_key(index, shape)]), spacing)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One of the images or stacks that a file holds.
+
+    Attributes:
+        open: Reads its header.
+        label: What the file calls it. That may identify a patient, so it stays out of outputs.
+        is_scan: False for what comes with a scan, such as a fundus image.
+        is_default: Whether it is read, with a warning, when the caller chooses none of several.
+        parts: The other files that belong to it.
+    """
+
+    open: Callable[[], Planes]
+    label: str = ""
+    is_scan: bool = True
+    is_default: bool = False
+    parts: tuple[Path, ...] = ()
+
+
+def stack_shape(count: int, size: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape of `count` planes, of which a single one is an image."""
+    return size if count == 1 else (count, *size)
 
 
 def plane_key(index: int, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -134,7 +165,7 @@ def to_scan(planes: Planes, name: str, path: Path | None = None) -> Scan:
     letters = planes.letters or DEFAULT_AXES.get(len(leading), "")
     axes = dict(zip(letters, zip(leading, planes.spacing, strict=False), strict=False))
     spacing = (steps[0] if len(steps) == 1 else None, *planes.spacing[-2:])
-    return Scan(stack, spacing, name, path, axes, planes.intensity, notes)
+    return Scan(stack, spacing, name, path, axes, planes.intensity, notes, planes.interval)
 
 
 def as_scan(

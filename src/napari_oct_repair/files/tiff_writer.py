@@ -35,6 +35,8 @@ def tiff_options(like: Scan, dtype: np.dtype, rows: int | None = None) -> dict[s
 
     metadata: dict[str, Any] = {"axes": f"{letters}YX"}
     options = {"shape": shape, "dtype": dtype, "imagej": imagej, "ome": ome, "bigtiff": big, "metadata": metadata}
+    if like.interval:
+        metadata["TimeIncrement" if ome else "finterval"] = like.interval
     steps = {"Z": depth, "Y": row_step, "X": column_step}
     if ome:
         metadata |= {"UUID": OME_UUID, "Creator": SOFTWARE}

@@ -1,6 +1,7 @@
 """NumPy's `.npy` and `.npz`. Pickles are never loaded."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 from zipfile import ZipFile
@@ -8,34 +9,33 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from ..scan import Planes, plane_key
-from .variables import choose_image
+from ..scan import Entry, Planes, plane_key
+from .variables import array_entries, without_colour
 
 
-def open_planes(path: Path) -> Planes:
+def entries(path: Path) -> list[Entry]:
     if path.suffix.lower() == ".npy":
         with path.open("rb") as file:
             shape, dtype = _header(file)
+        # A map that stayed open would keep every page it had touched in memory.
+        return [Entry(lambda: _planes(shape, dtype, partial(np.load, path, mmap_mode="r")))]
+    with ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if name.endswith(".npy")]
+        headers = {name.removesuffix(".npy"): _header(archive.open(name)) for name in members}
+    shapes = {name: shape for name, (shape, dtype) in headers.items() if dtype.kind in "buifc"}
+    return array_entries(shapes, lambda name: _planes(*headers[name], cache(partial(_member, path, name))))
 
-        def load() -> np.ndarray:  # A map that stayed open would keep every page it had touched in memory.
-            return np.load(path, mmap_mode="r")
-    else:
-        with ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if name.endswith(".npy")]
-            headers = {name.removesuffix(".npy"): _header(archive.open(name)) for name in members}
-        name = choose_image({name: shape for name, (shape, dtype) in headers.items() if dtype.kind in "buifc"})
-        shape, dtype = headers[name]
 
-        @cache
-        def load() -> np.ndarray:
-            with np.load(path) as arrays:
-                return arrays[name]
-
+def _planes(shape: tuple[int, ...], dtype: np.dtype, load: Callable[[], np.ndarray]) -> Planes:
     if dtype.hasobject:
         raise ValueError("it holds pickled objects, which are never loaded; save a plain array")
-    if len(shape) > 2 and shape[-1] in (1, 3, 4):
-        shape = shape[:-1]
+    shape = without_colour(shape)
     return Planes(shape, dtype, lambda index: np.array(load()[plane_key(index, shape)]))
+
+
+def _member(path: Path, name: str) -> np.ndarray:
+    with np.load(path) as arrays:
+        return arrays[name]
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

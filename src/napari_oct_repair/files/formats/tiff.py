@@ -1,45 +1,54 @@
 """TIFF in its plain, ImageJ, OME and BigTIFF forms."""
 
 import math
-import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries, xml2dict
 
-from ..scan import Planes, Spacing
+from ..scan import Entry, Planes, Spacing
+from .geometry import MICROMETRES, micrometres, seconds, upright
+from .raw import INVERTED, inverted
+from .variables import without_fundus
 
-MICROMETRES = {
-    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"), 1.0),
-    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1e3),
-    **dict.fromkeys(("cm", "centimeter", "centimetre"), 1e4),
-    **dict.fromkeys(("m", "meter", "metre"), 1e6),
-    **dict.fromkeys(("nm", "nanometer", "nanometre"), 1e-3),
-    **dict.fromkeys(("in", "inch"), 25400.0),
-}
 TAG_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: "um"}
 # What programs write when they know nothing of the specimen: 1 per inch or centimetre, or a screen or print density.
 DEFAULT_DPI = (1, 2.54, 72, 75, 96, 100, 120, 144, 150, 180, 192, 200, 220, 240, 300, 330, 350, 400, 600, 1200)
 
 
-def open_planes(path: Path) -> Planes:
-    tiff = TiffFile(path)
+def entries(path: Path) -> list[Entry]:
+    """Each image of an OME-TIFF is a scan. Elsewhere, the pages of one shape and type form one."""
+    with TiffFile(path) as tiff:
+        _check_whole(tiff)
+        groups: dict[object, list[TiffPageSeries]] = {}
+        for series in [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series:
+            groups.setdefault(len(groups) if series.kind == "ome" else (series.shape, series.dtype), []).append(series)
+    found = [Entry(partial(_open, tiff, parts), parts[0].name) for parts in groups.values()]
+    return without_fundus(found)
+
+
+@contextmanager
+def _reopened(tiff: TiffFile) -> Iterator[None]:
+    """The file is open only while it is read, because Windows cannot rename or replace an open file."""
+    tiff.filehandle.open()
     try:
-        planes = _planes(tiff)
-    except BaseException:
+        yield
+    finally:
         tiff.close()
-        raise
-    weakref.finalize(planes.read, tiff.close)
-    return planes
 
 
-def _planes(tiff: TiffFile) -> Planes:
-    _check_whole(tiff)
-    parts = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
+def _open(tiff: TiffFile, parts: list[TiffPageSeries]) -> Planes:
+    with _reopened(tiff):
+        return upright(_planes(tiff, parts), parts[0].keyframe.tags.valueof("Orientation"))
+
+
+def _planes(tiff: TiffFile, parts: list[TiffPageSeries]) -> Planes:
     first, page = parts[0], parts[0].keyframe
-    if any((series.shape, series.dtype) != (first.shape, first.dtype) for series in parts):
-        raise ValueError(f"it holds images of different shapes or types: {sorted({part.shape for part in parts})}")
 
     # tifffile saves a stack of 3 or 4 slices as colour planes by default, and notes only its shape.
     is_stack = first.kind == "shaped" and "S" not in _described(tiff).get("axes", "")
@@ -57,23 +66,28 @@ def _planes(tiff: TiffFile) -> Planes:
     if (promised := _described(tiff).get("images", 0)) > count * colours * len(parts):
         raise ValueError(f"the file is truncated: it should hold {promised} slices")
 
-    palette = _palette(tiff, page)
+    palette, is_negative = _palette(tiff, page), _is_negative(tiff, page)
 
     def read(index: int) -> np.ndarray:
-        values = _values(tiff, parts[index // count], index % count, math.prod(size) * colours)
+        with _reopened(tiff):
+            values = _values(tiff, parts[index // count], index % count, math.prod(size) * colours)
+        if is_negative:
+            values = inverted(values, page.bitspersample)
         plane = np.moveaxis(values.reshape(colours, *size), 0, -1) if planar else values.reshape(*size, colours)
         return plane if palette is None else palette[plane[..., 0].astype(np.intp)]
 
     letters = "".join(first.axes[position] for position in leading)
     shape = tuple(leading.values())
-    depth, *spacing = _spacing(tiff)
+    ome = _ome_pixels(tiff, first)
+    depth, *spacing = _spacing(tiff, page, ome)
     if len(parts) > 1:
         letters, shape = "", (len(parts), *shape)
     if letters == "C" or not set(letters) <= set("TZC"):  # A stack saved for ImageJ without axes is labelled C.
         letters = ""
     steps = [depth if letter == "Z" else None for letter in letters or "Z"]
     dtype = first.dtype if palette is None else np.uint8
-    return Planes((*shape, *size), dtype, read, (*steps, *spacing), letters)
+    planes = Planes((*shape, *size), dtype, read, (*steps, *spacing), letters, interval=_interval(tiff, ome))
+    return replace(planes, intensity=INVERTED) if is_negative else planes
 
 
 def _values(tiff: TiffFile, series: TiffPageSeries, index: int, count: int) -> np.ndarray:
@@ -98,6 +112,12 @@ def _palette(tiff: TiffFile, page: TiffPage) -> np.ndarray | None:
     return (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
 
 
+def _is_negative(tiff: TiffFile, page: TiffPage) -> bool:
+    """Whether white is zero. ImageJ says so of a mere lookup table, and tifffile of every boolean mask."""
+    is_mask = page.bitspersample == 1 and page.software == "tifffile.py"
+    return page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE and not (tiff.is_imagej or is_mask)
+
+
 def _described(tiff: TiffFile) -> dict[str, Any]:
     return tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
 
@@ -111,32 +131,39 @@ def _check_whole(tiff: TiffFile) -> None:
     raise ValueError("the file is truncated or damaged")
 
 
-def _spacing(tiff: TiffFile) -> Spacing:
+def _ome_pixels(tiff: TiffFile, series: TiffPageSeries) -> dict[str, Any]:
+    """What the OME metadata says of this series' pixels."""
+    if not tiff.ome_metadata:
+        return {}
+    images = xml2dict(tiff.ome_metadata)["OME"]["Image"]
+    position = next(position for position, other in enumerate(tiff.series) if other is series)
+    return (images[position] if isinstance(images, list) else images)["Pixels"]
+
+
+def _interval(tiff: TiffFile, ome: dict[str, Any]) -> float | None:
+    described = _described(tiff)
+    ome_interval = seconds(ome.get("TimeIncrement"), ome.get("TimeIncrementUnit", "s"))
+    return ome_interval or seconds(described.get("finterval"), described.get("tunit", "s"))
+
+
+def _spacing(tiff: TiffFile, page: TiffPage, ome: dict[str, Any]) -> Spacing:
     """Micrometres between slices, rows and columns."""
-    if tiff.ome_metadata:
-        image = xml2dict(tiff.ome_metadata)["OME"]["Image"]
-        pixels = (image[0] if isinstance(image, list) else image)["Pixels"]
-        sizes = [_length(pixels.get(f"PhysicalSize{a}"), pixels.get(f"PhysicalSize{a}Unit", "um")) for a in "ZYX"]
-        if any(sizes):
-            return tuple(sizes)
-    tags = tiff.pages.first.tags
+    sizes = [micrometres(ome.get(f"PhysicalSize{axis}"), ome.get(f"PhysicalSize{axis}Unit", "um")) for axis in "ZYX"]
+    if any(sizes):
+        return tuple(sizes)
+    tags = page.tags
     described = _described(tiff)
     unit = described.get("unit", TAG_UNITS.get(tags.valueof("ResolutionUnit")))
     depth = described.get("spacing") if "unit" in described else None
     return (
-        _length(depth, described.get("zunit", unit)),
+        micrometres(depth, described.get("zunit", unit)),
         _pixel_size(tags.valueof("YResolution"), described.get("yunit", unit)),
         _pixel_size(tags.valueof("XResolution"), unit),
     )
 
 
-def _length(value: object, unit: object) -> float | None:
-    factor = MICROMETRES.get(str(unit).lower())
-    return abs(value) * factor if factor and isinstance(value, int | float) else None
-
-
 def _pixel_size(resolution: tuple[int, int] | None, unit: object) -> float | None:
-    size = _length(resolution[1] / resolution[0], unit) if resolution and resolution[0] else None
+    size = micrometres(resolution[1] / resolution[0], unit) if resolution and resolution[0] else None
     on_paper = unit in ("inch", "in", "cm")
     if size and on_paper and any(math.isclose(MICROMETRES["inch"] / size, dpi, rel_tol=2e-3) for dpi in DEFAULT_DPI):
         return None

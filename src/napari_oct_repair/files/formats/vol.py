@@ -5,34 +5,39 @@ from pathlib import Path
 
 import construct
 import numpy as np
-from eyepy.io.he.vol_reader import vol_format
+from eyepy.io.he.vol_reader import bscan_format, vol_format
 
-from ..scan import Planes
+from ..scan import Entry, Planes, stack_shape
+from .raw import check_length, read_values
 
 FOURTH_ROOT = "fourth root of the stored linear values; invalid pixels are 0"
 HEADER_BYTES = 2048
 STAR_PATTERN = 5
 # eyepy's description of the header, up to where the patient's details begin. Its reader would load the whole file.
 GEOMETRY = construct.Struct(*takewhile(lambda field: field.name != "id", vol_format.subcons))
+BSCAN_HEADER = construct.Struct(*takewhile(lambda field: field.name != "start_x", bscan_format.subcons))
 
 
-def open_planes(path: Path) -> Planes:
+def entries(path: Path) -> list[Entry]:
+    return [Entry(lambda: _planes(path))]
+
+
+def _planes(path: Path) -> Planes:
     header = GEOMETRY.parse_file(path)
     size = header.size_y, header.size_x
-    pixels = header.size_y * header.size_x
     start = HEADER_BYTES + header.size_x_slo * header.size_y_slo
-    stride = header.bscan_hdr_size + 4 * pixels
+    # The file's header states this length too, but eyepy writes a wrong one there.
+    bscan_header_bytes = construct.Pointer(start, BSCAN_HEADER).parse_file(path).bscan_hdr_size
+    stride = bscan_header_bytes + 4 * header.size_y * header.size_x
 
     def read(index: int) -> np.ndarray:
-        linear = np.fromfile(path, "<f4", pixels, offset=start + index * stride + header.bscan_hdr_size)
-        return fourth_root(linear.reshape(size), invalid_above=1e38)
+        linear = read_values(path, "<f4", size, start + index * stride + bscan_header_bytes)
+        return fourth_root(linear, invalid_above=1e38)
 
     distance = 0 if header.scan_pattern == STAR_PATTERN else header.distance
     spacing = tuple(1000 * step for step in (distance, header.scale_y, header.scale_x))
-    shape = size if header.n_bscans == 1 else (header.n_bscans, *size)
-    planes = Planes(shape, np.float32, read, spacing, intensity=FOURTH_ROOT)
-    if path.stat().st_size < start + header.n_bscans * stride:
-        raise ValueError("the file is truncated")
+    planes = Planes(stack_shape(header.n_bscans, size), np.float32, read, spacing, intensity=FOURTH_ROOT)
+    check_length(path, start + header.n_bscans * stride)
     return planes
 
 
