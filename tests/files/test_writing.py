@@ -139,6 +139,7 @@ def test_a_membrane_comes_back_exactly(tmp_path_factory, membrane):
         "\ufeff# title,,\r\n1.5,2,nan\r\n3,4.25,5\r\n,,\r\n",
         '"# title";;\n1,5;2;\n3;4,25;5\n\n',
         '"1.5","2",""\n\n"3", 4.25 ,"5",\n',
+        "sep=;\n1,5;2;\n3;4,25;5",
         "1.5\t2\t\n3\t4.25\t5\n",
     ],
 )
@@ -154,6 +155,7 @@ def test_a_membrane_as_spreadsheets_save_it(tmp_path, text):
         ("1,2,3\n1,2", "line 2 has 2 values.*3 columns"),
         ("1,2,3\n#N/A,2,3", "line 2.*'#N/A'"),
         ('1,2,3\n"1,104",2,3', "line 2.*'1,104'"),
+        ("1,2,3\n1,inf,3", "line 2.*infinite"),
         ("1,2,3\n1,x,3", "line 2.*'x'"),
         ("# napari-oct-repair membrane version 2\n1,2,3\n1,2,3", "version is 2"),
     ],

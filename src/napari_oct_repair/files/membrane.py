@@ -10,7 +10,7 @@ from .scan import reading
 
 VERSION = 1
 TITLE = f"# napari-oct-repair membrane version {VERSION}: a line for each slice and a row number for each column\n"
-SKIPPED = re.compile(r'\s*("?#\s|$)')  # A comment or nothing, but not a spreadsheet's #N/A.
+SKIPPED = re.compile(r'\s*("?#\s|sep=|$)')  # A comment, Excel's hint or nothing, but not a spreadsheet's #N/A.
 
 
 def write_membrane(path: Path, membrane: np.ndarray) -> None:
@@ -43,6 +43,9 @@ def _numbers(line: int, cells: list[str], columns: int) -> np.ndarray:
     if len(cells) < columns or "".join(cells[columns:]).strip():
         raise ValueError(f"line {line} has {len(cells)} values, but the scan has {columns} columns")
     try:
-        return np.array([cell.strip() or "nan" for cell in cells[:columns]], np.float32)
+        rows = np.array([cell.strip() or "nan" for cell in cells[:columns]], np.float32)
     except ValueError as error:
         raise ValueError(f"line {line}: {error}") from error
+    if np.isinf(rows).any():
+        raise ValueError(f"line {line} has an infinite value; leave a cell empty to have it detected")
+    return rows
