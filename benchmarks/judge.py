@@ -83,10 +83,8 @@ def calibration(cases: Iterable[Case], correct: Callable) -> Verdict:
         expected += list(result.uncertainty[case.scored])
     errors, is_doubted = np.array(errors), expected > np.percentile(expected, 90)
     ratio = errors[is_doubted].mean() / errors[~is_doubted].mean()
-    return (
-        ratio >= 2,
-        f"{ratio:.2f} times (target 2); mean error {np.sqrt(errors).mean():.1f}, expected {np.mean(expected):.1f}",
-    )
+    means = f"mean error {np.sqrt(errors).mean():.1f}, expected {np.mean(expected):.1f}"
+    return ratio >= 2, f"{ratio:.2f} times (target 2); {means}"
 
 
 def detection(labelled: Iterable[tuple[np.ndarray, dict]], detect: Callable, title: str) -> tuple[float, float]:

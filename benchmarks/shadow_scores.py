@@ -151,7 +151,7 @@ def volume_shadows() -> Verdict:
     still_dark = np.mean(after[vessels & (before > 0.15)] > 0.15)
     return (
         abs(left) <= 0.2 and still_dark <= 0.08 and kept >= 0.9,
-        f"{left:.2f} of the vessels' contrast left (target 0.2), {still_dark:.0%} of their dark pixels still dark (8%), "
+        f"{left:.2f} of the vessels' contrast left (target 0.2), {still_dark:.0%} of their pixels still dark (8%), "
         f"lesions keep {kept:.2f} (0.9)",
     )
 

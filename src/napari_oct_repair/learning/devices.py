@@ -1,10 +1,14 @@
 """Choosing a device, and moving pixels to and from it."""
 
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
 
 
+@cache
 def pick_device(name: str) -> torch.device:
     """The named device, or the best one present for "auto"."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
@@ -19,8 +23,13 @@ def describe(device: torch.device) -> str:
     return f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else device.type.upper()
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether half precision speeds training up."""
+def half_precision(device: torch.device) -> AbstractContextManager[object]:
+    """A context in which networks run in bfloat16, if this device is faster so. They are trained that way."""
+    return torch.autocast(device.type, torch.bfloat16) if _has_bfloat16(device) else nullcontext()
+
+
+@cache
+def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cpu":
         return torch.cpu._is_avx512_bf16_supported()
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

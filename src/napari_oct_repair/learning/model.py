@@ -77,7 +77,7 @@ class Model(nn.Module):
 def read_model(settings: Settings, parts: Parts) -> Model:
     """The model that `settings` name. A file from before some part existed gets the shipped one."""
     path = model_path(settings)
-    return _read(path.resolve(), path.stat().st_mtime_ns, settings.artifact, parts, pick_device(settings.device))
+    return _read(path.absolute(), path.stat().st_mtime_ns, settings.artifact, parts, pick_device(settings.device))
 
 
 @lru_cache(4)

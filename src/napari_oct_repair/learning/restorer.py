@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .devices import half_precision
 from .filters import levels, masked_mean
 from .layers import across_layers
 from .network import GatedUNet
@@ -40,7 +41,8 @@ class Restorer(nn.Module):
         if self.layered:
             guide = across_layers(scaled, known, defects)
             planes, terms, start = [*planes, guide * defects], [*terms, guide], (scaled + guide) / 2
-        error, offset, *weights = self.net(*planes, present=present)
+        with half_precision(bands.device):
+            error, offset, *weights = self.net(*planes, present=present)
         restored = start + offset
         for weight, term in zip(weights, terms, strict=True):
             restored = torch.addcmul(restored, weight, term)

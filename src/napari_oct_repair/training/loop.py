@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..learning.course import Loss
-from ..learning.devices import has_bfloat16
+from ..learning.devices import half_precision
 from .checkpoint import Checkpoint
 
 OnStep = Callable[[float, float], None]
@@ -45,7 +45,7 @@ def fit(
     step = checkpoint.restore(module, optimisers) if checkpoint else 0
     started, reported, saved, recent = time.monotonic(), 0.0, 0.0, []
     while (done := max(step / steps, (time.monotonic() - started) / seconds)) < 1:
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+        with half_precision(device):
             cost = loss(step)
         module.zero_grad()
         cost.backward()
