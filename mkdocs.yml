@@ -19,7 +19,10 @@ nav:
       - Commands: commands.md
       - Python API: api.md
   - Background:
-      - Methods: methods.md
+      - What both repairs share: methods.md
+      - The stripe method: stripe-method.md
+      - Vessel mask and measures: vessels.md
+      - The shadow method: shadow-method.md
       - Results: results.md
       - Speed: speed.md
       - Model card: model-card.md
