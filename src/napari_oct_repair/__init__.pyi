@@ -23,3 +23,7 @@ from .training.adapt import adapt as adapt
 from .training.evaluate import Evaluation as Evaluation
 from .training.evaluate import evaluate as evaluate
 from .training.train import train as train
+from .vessels.measures import VesselMeasures as VesselMeasures
+from .vessels.measures import measure_vessels as measure_vessels
+from .vessels.zone import avascular_zone as avascular_zone
+from .vessels.zone import etdrs_rings as etdrs_rings

@@ -26,7 +26,7 @@ def detect_stripes(image: Any, *, field: Any = None, **settings: Any) -> np.ndar
 
 
 def vessel_mask(image: Any, *, field: Any = None, **settings: Any) -> np.ndarray:
-    """A boolean mask of the vessels, by optimally oriented flux. It repairs nothing."""
+    """A boolean mask of the vessels. It repairs nothing."""
     call = _Call(image, StripeSettings(**settings), field=field)
     return call.shaped(call.repair.vessel_mask())
 

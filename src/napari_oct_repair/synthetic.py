@@ -9,7 +9,8 @@ from scipy import ndimage
 from .learning.draw import Draw
 from .shadows.phantom import eye_phantom
 from .shadows.simulate import cross_section
-from .stripes.phantom import angiogram_phantom, vessel_diameters
+from .stripes.phantom import angiogram_phantom
+from .vessels.trees import vessel_diameters
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,10 @@ def test_the_paper_preset_gives_a_model_that_repairs_accept(tmp_path):
     example = striped_angiogram(0)
     recipe = brief(StripeSettings(), "segmenter", "paper")
     follow({"segmenter": recipe}, [example.clean], StripeSettings()).save(tmp_path / "paper.safetensors")
-    paper, shipped = (correct_stripes(example.damaged, model=path) for path in (tmp_path / "paper.safetensors", None))
+    paper, shipped = (
+        correct_stripes(example.damaged, model=path, vessel_method="flux")
+        for path in (tmp_path / "paper.safetensors", None)
+    )
     assert np.array_equal(paper.restored, shipped.restored)
     assert np.array_equal(paper.vessels != shipped.vessels, (paper.vessels != shipped.vessels) & paper.defects)
     assert (paper.vessels != shipped.vessels).any()

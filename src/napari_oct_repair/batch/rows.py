@@ -48,6 +48,14 @@ class Row:
     skeleton_before: float | None = None
     skeleton_after: float | None = None
     skeleton_clear: float | None = None
+    diameter_before: float | None = None
+    diameter_after: float | None = None
+    diameter_clear: float | None = None
+    zone_area_before: float | None = None
+    zone_area_after: float | None = None
+    zone_area_clear: float | None = None
+    area: float | None = None
+    area_clear: float | None = None
     skeleton_unit: str | None = None
     source: str = ""
 

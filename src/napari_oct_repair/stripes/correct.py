@@ -19,7 +19,7 @@ from ..supplied import NOTHING, Supplied
 from .detail import lost_detail
 from .detect import flag_rows, runs_along_columns
 from .masks import VesselMasks
-from .measures import vessel_columns
+from .measures import measure_chunk
 from .result import StripeResult
 from .settings import StripeSettings
 
@@ -58,15 +58,13 @@ class StripeRepair(Repair[StripeResult]):
 
     def vessel_mask(self, span: slice = ALL) -> np.ndarray:
         """The vessel mask of the slices in `span`, uncorrected."""
-        return np.concatenate(list(self.stream.map(lambda slices: download(self.masks.find(slices.images) > 0), span)))
+        return np.concatenate(
+            list(self.stream.map(lambda slices: download(self.masks.margin(slices.images) > 0), span))
+        )
 
     def measure(self, chunk: Chunk[StripeResult], spacing: Spacing) -> list[Measures]:
-        if self.supplied.vessels is not None:
-            before = (np.asarray(self.supplied.vessels[chunk.span]) != 0) & chunk.result.field
-        else:
-            before = self.vessel_mask(chunk.span) if chunk.result.defects.any() else chunk.result.vessels
-        slices = zip(super().measure(chunk, spacing), chunk.result.slices, before, strict=True)
-        return [common | vessel_columns(result, vessels, spacing) for common, result, vessels in slices]
+        slices = zip(super().measure(chunk, spacing), measure_chunk(self, chunk, spacing), strict=True)
+        return [common | vessels.columns() for common, vessels in slices]
 
     def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
         return flag_rows(self.survey().scores[span], sensitivity)
@@ -85,7 +83,7 @@ class StripeRepair(Repair[StripeResult]):
             self._restore_rows(*(turned(plane, axis) for plane in (source, part, restored, error, detail)))
 
         given = None if self.supplied.vessels is None else self.stream.upload_mask(self.supplied.vessels, task.span)
-        vessels = self.masks.corrected(images, masks, restored, error, given)
+        vessels = self.masks.corrected(images, restored, error, masks, given) > 0
         is_detected = self.supplied.mask is None or self.settings.axis != "auto"
         axis = self.axis if is_detected else "columns" if prefers_columns(task.mask.any(0)) else "rows"
         return StripeResult(

@@ -2,6 +2,7 @@
 
 from ..learning.model import Parts
 from ..learning.restorer import Restorer
+from ..vessels.network import VesselNetwork
 from .detect import GatedStripeDetector, StripeDetector
 from .dimming import DimmingDetector
 from .grader import Grader
@@ -15,5 +16,6 @@ PARTS = Parts(
     jumps={"rows": JumpDetector},
     grader={"pooled": Grader},
     restorer={"gated": Restorer},
+    vessels={"gated": VesselNetwork},
     segmenter={"gated": Segmenter, "paper": PaperSegmenter},
 )

@@ -19,11 +19,11 @@ class StripeResult(Result):
 
     Attributes:
         vessels: The corrected vessel mask.
-        threshold: The vessel threshold that was used. Pass it as `threshold=` to lock it for a study.
+        threshold: That of the flux, which `threshold=` locks for a study. None for the vessel network.
     """
 
     vessels: np.ndarray
-    threshold: float
+    threshold: float | None
 
     @cached_property
     def enhanced(self) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import ClassVar, Literal
 from ..projection import Projection
 from ..settings import Settings, setting
 
+_FLUX_SETTINGS = ("narrowest_vessel", "widest_vessel", "threshold")
+
 
 @dataclass(frozen=True, kw_only=True)
 class StripeSettings(Settings):
@@ -23,14 +25,27 @@ class StripeSettings(Settings):
         "0 gives the least error, but leaves strong stripes smooth.",
         bounds=(0, 1),
     )
-    narrowest_vessel: float = setting(3.0, "Width of the finest vessels to mask, in pixels.", bounds=(1, 100))
-    widest_vessel: float = setting(40.0, "Width of the largest vessels to mask, in pixels.", bounds=(1, 100))
+    vessel_method: Literal["network", "flux"] = setting(
+        "network",
+        "'network' tells vessels from noise, and needs no setting. 'flux' is the CABR paper's contrast filter. "
+        "Giving any of its three settings chooses it.",
+    )
+    narrowest_vessel: float = setting(3.0, "For flux: width of the finest vessels, in pixels.", bounds=(1, 100))
+    widest_vessel: float = setting(40.0, "For flux: width of the largest vessels, in pixels.", bounds=(1, 100))
     threshold: float | None = setting(
         None,
-        "Least vessel contrast, in the image's units. If unset it is estimated once for each stack. "
+        "For flux: least vessel contrast, in the image's units. If unset it is estimated once for each stack. "
         "Set it to compare densities across a study.",
         bounds=(0, math.inf),
     )
+    scan_width: float | None = setting(
+        None, "The scan's width in mm without any frame, for measuring files that give no spacing.", bounds=(0.01, 1000)
+    )
+    scan_height: float | None = setting(
+        None, "The scan's height in mm. Give it with the width if the pixels are not square.", bounds=(0.01, 1000)
+    )
+    pixel_size: float | None = setting(None, "Micrometres a pixel, in place of the scan's width.", bounds=(0.01, 1000))
+    etdrs: bool = setting(False, "Also measure the ETDRS rings of 1, 3 and 6 mm around the avascular zone.")
     projection: Literal["none", "max", "mean"] = setting(
         "none", "Project a raw OCTA volume to an en-face image before the repair."
     )
@@ -42,6 +57,12 @@ class StripeSettings(Settings):
         super().__post_init__()
         if self.narrowest_vessel > self.widest_vessel:
             raise ValueError(f"narrowest_vessel ({self.narrowest_vessel}) exceeds widest_vessel ({self.widest_vessel})")
+        if self.scan_width is not None and self.pixel_size is not None:
+            raise ValueError("give either scan_width or pixel_size, not both")
+        if self.scan_height is not None and self.scan_width is None:
+            raise ValueError("scan_height needs scan_width too")
+        if any(getattr(self, name) != getattr(StripeSettings, name) for name in _FLUX_SETTINGS):
+            object.__setattr__(self, "vessel_method", "flux")
 
     @property
     def wanted_projection(self) -> Projection | None:

@@ -1,4 +1,4 @@
-"""The length of a vessel mask's centre lines.
+"""The skeleton of a vessel mask.
 
 The thinning is Guo and Hall's (doi:10.1145/62065.62074), and gives the pixels of scikit-image's `thin`. It works on
 64 pixels at once, since that function would take longer than the repair.
@@ -9,17 +9,18 @@ import math
 import numpy as np
 
 WORD = 64
+_OVERHANG = 32  # pixels; half of the widest vessel
 
 
-def skeleton_lengths(mask: np.ndarray, row_step: float = 1, column_step: float = 1) -> np.ndarray:
-    """The length of centre line in each row of a 2-D mask. A link between two rows counts half for each."""
-    bits = thin(pack(mask))
-    east, north_east, north, north_west, west, *_ = _neighbours(bits)
-    here = bits[1:-1]
-    upward = row_step * _count(here & north)
-    for corner, side in ((north_east, east), (north_west, west)):
-        upward += math.hypot(row_step, column_step) * _count(here & corner & ~(north | side))
-    return column_step * _count(here & east) + (upward + np.append(upward[1:], 0)) / 2
+def skeleton(mask: np.ndarray) -> np.ndarray:
+    """The centre lines of a 2-D mask. Vessels are taken to go on beyond its edge, so their lines reach it."""
+    extended = np.pad(mask, _OVERHANG, "edge")
+    inner = slice(_OVERHANG, -_OVERHANG)
+    return unpack(thin(pack(extended)), extended.shape[1])[inner, inner]
+
+
+def unpack(bits: np.ndarray, columns: int) -> np.ndarray:
+    return np.unpackbits(bits[1:-1].view(np.uint8), axis=1, count=columns, bitorder="little").view(bool)
 
 
 def pack(mask: np.ndarray) -> np.ndarray:
@@ -67,7 +68,3 @@ def _two_and_four(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) ->
     """Where at least two are set, and where all four are."""
     first, second = a & b, c & d
     return first | second | (a | b) & (c | d), first & second
-
-
-def _count(words: np.ndarray) -> np.ndarray:
-    return np.bitwise_count(words).sum(1, float)
