@@ -28,7 +28,7 @@ def trace(logits: Tensor, stiffness: float) -> tuple[Tensor, Tensor]:
     peak = chances.gather(-1, inside) * (near == inside) + 1e-9
     certainty = peak.sum(-1)
     rows, weights = (peak * near).sum(-1) / certainty, (certainty - _UNSEEN).clamp(min=0).square() + 1e-7
-    return torch.from_numpy(smooth(download(rows), download(weights), stiffness)).to(rows), certainty
+    return torch.from_numpy(smooth(download(rows), download(weights), stiffness)).float().to(rows.device), certainty
 
 
 def smooth(rows: np.ndarray, weights: np.ndarray, stiffness: float) -> np.ndarray:
