@@ -21,6 +21,7 @@ class Artifact:
         package: Where its modules `correct`, `parts` and `course` are.
         purpose: One sentence, for the command line's help.
         images: The attributes of its result that are saved as TIFFs.
+        masks: Those among them that the report shows beside each slice.
         lines: Those with a row for each column, which are saved as tables.
         views: Those with a value for each column, which make a picture of a whole stack from above.
         editable: The fields of `Supplied` that it reads.
@@ -32,6 +33,7 @@ class Artifact:
     settings: type[Settings]
     purpose: str
     images: tuple[str, ...]
+    masks: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
     views: tuple[str, ...] = ()
     editable: tuple[str, ...]

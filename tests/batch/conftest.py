@@ -39,6 +39,12 @@ def put(tmp_path):
 
 
 @pytest.fixture
+def drop(put):
+    """Writes a mask into the output folder's edits, as a user would by hand."""
+    return lambda name, mask: put(f"out/edits/{name}.tif", (mask != 0) * np.uint8(255))
+
+
+@pytest.fixture
 def study(tmp_path, put, angiograms):
     """A folder of the items a, b and left/c, of which the last is a stack."""
     put("study/a.tif", angiograms[0])

@@ -50,7 +50,7 @@ def test_killing_a_worker_mid_run_loses_nothing(tmp_path, put, out, angiograms, 
     run_batch(tmp_path / "study", tmp_path / "serial", StripeSettings())
     assert contents(out) == contents(tmp_path / "serial")
 
-    loads = "__import__('napari_oct_repair.batch.job').batch.job._warm_up.cache_info().misses"
+    loads = "__import__('napari_oct_repair.batch.run').batch.run._warm_up.cache_info().misses"
     assert list(client.run(eval, loads, {}).values()) == [1]
     assert client.submit(eval, "__import__('torch').get_num_threads()", {}).result() == torch.get_num_threads()
 

@@ -15,7 +15,7 @@ from napari_oct_repair.batch.naming import assign_names
 
 def planned(inputs, out):
     folder = OutputFolder.at(out)
-    return [item.name for item in assign_names(discover(inputs, folder), folder)]
+    return [item.name for item in assign_names(discover(inputs, folder), folder, {}, "stripes")]
 
 
 def names(inputs, out, **options):

@@ -12,7 +12,6 @@ import pytest
 from napari_oct_repair import StripeSettings, run_batch
 from napari_oct_repair.batch import Row
 from napari_oct_repair.batch.summary import write_summary
-from napari_oct_repair.files import Edits
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "<img src=x> & {{ 7 }} 眼"
@@ -28,6 +27,7 @@ PROBE = """<meta charset="utf-8"><iframe src="report.html" onload="
 
 @pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1"])
 def test_a_name_is_never_a_formula(out, summary, name):
+    out.mkdir()
     row = Row(item=name, status="failed", note=name)
     write_summary(out / "summary.csv", [row, replace(row, item='a,"b";=c\n眼')])
     first, second = summary()
@@ -35,10 +35,10 @@ def test_a_name_is_never_a_formula(out, summary, name):
 
 
 @pytest.mark.skipif(not BROWSER or os.name == "nt", reason="needs Chromium, and markup in a file name")
-def test_the_report_in_a_browser(tmp_path, put, out, angiograms):
+def test_the_report_in_a_browser(tmp_path, put, drop, out, angiograms):
     mask = np.zeros(angiograms[:3].shape, bool)
     mask[0, 10:12], mask[1, 10:110], mask[2, 10:60] = True, True, True
-    Edits(out / "edits", MARKUP).save_mask(mask)
+    drop(f"{MARKUP}_defects", mask)
     (tmp_path / "<b>empty.png").touch()
     run_batch([put(f"{MARKUP}.tif", angiograms[:3]), tmp_path / "<b>empty.png"], out, StripeSettings())
 
@@ -53,4 +53,4 @@ def test_the_report_in_a_browser(tmp_path, put, out, angiograms):
     assert shown["titles"] == [f"{MARKUP}, slice {index}" for index in (1, 2, 0)]
     assert shown["failures"][:2] == ["<b>empty", "failed"]
     assert shown["failures"][2].endswith("<b>empty.png: the file is empty")
-    assert shown["images"] == [[160, 128]] * 6
+    assert shown["images"] == [[160, 128]] * 9

@@ -7,11 +7,10 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from PIL import Image
 
 from napari_oct_repair import ShadowSettings, StripeSettings, as_scan, load_settings, read_image, save_settings
 from napari_oct_repair.atomic import replacing
-from napari_oct_repair.files import Edits, tiff_writer
+from napari_oct_repair.files import tiff_writer
 from napari_oct_repair.files.membrane import read_membrane, write_membrane
 
 
@@ -164,14 +163,3 @@ def test_a_bad_membrane_names_the_cause(tmp_path, text, cause):
     (path := tmp_path / "m.csv").write_text(text)
     with pytest.raises(ValueError, match=rf"m\.csv.*{cause}"):
         read_membrane(path, (2, 3))
-
-
-@pytest.mark.parametrize("shape", [(24, 32), (1, 24, 32), (3, 24, 32)])
-def test_a_saved_mask_replaces_one_drawn_elsewhere(tmp_path, pixels, shape):
-    edits, labels = Edits(tmp_path, "scan"), pixels(shape, top=3)
-    Image.fromarray(pixels((24, 32))).save(tmp_path / "scan_defects.png")
-    edits.save_mask(labels)
-    stack = labels.reshape(-1, 24, 32)
-    np.testing.assert_array_equal(edits.mask("defects", stack.shape) != 0, stack != 0)
-    edits.discard()
-    assert not edits.exist and not list(tmp_path.iterdir())

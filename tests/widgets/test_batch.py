@@ -6,7 +6,7 @@ import tifffile
 
 import napari_oct_repair as oct_repair
 from napari_oct_repair import synthetic
-from napari_oct_repair.batch.job import Job
+from napari_oct_repair.batch.run import Run
 
 from .driver import BATCH, LEFT, SHADOWS, STRIPES, clear_line
 
@@ -98,7 +98,7 @@ def test_a_stack_layer_is_cancelled_resumed_and_its_membrane_corrected(napari_wi
             time.sleep(0.01)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Job, "run", never_ends)
+        patch.setattr(Run, "process", never_ends)
         ui.click(widget, "Run", wait=False)
         ui.qtbot.waitUntil(lambda: widget.jobs.bar.text().startswith("50%, "), timeout=60_000)
         ui.click(widget, "Cancel")

@@ -2,7 +2,7 @@
 
 from .clock import BatchProgress
 from .folder import REPORT, SUMMARY
-from .review import Review, open_review, save_repair
+from .review import EditsInTheWay, Review, open_review, save_repair, set_excluded
 from .rows import Item, Outcome, Row
 from .runner import run_batch
 from .usable import read_usable
@@ -11,6 +11,7 @@ __all__ = [
     "REPORT",
     "SUMMARY",
     "BatchProgress",
+    "EditsInTheWay",
     "Item",
     "Outcome",
     "Review",
@@ -19,4 +20,5 @@ __all__ = [
     "read_usable",
     "run_batch",
     "save_repair",
+    "set_excluded",
 ]

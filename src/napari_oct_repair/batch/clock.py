@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from tqdm import tqdm
 
-from ..files.read import slice_files
+from ..files import Scan
 from .rows import Item, Outcome
+
+WAITING = "waiting for another run to leave the output folder"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,15 @@ class Clock:
         self._name = items[0].name
         self._start = time.monotonic()
 
+    def wait(self) -> None:
+        """Say that the run cannot start yet."""
+        if self._listener:
+            self._listener(BatchProgress(0, None, WAITING, 0, self._count))
+
+    def idle(self, done: int, total: int) -> None:
+        """A `Progress` for work before the run, which can then be cancelled."""
+        self.tick()
+
     def advance(self, name: str, share: float) -> None:
         if name in self._weights:
             self._name, self._shares[name] = name, max(share, self._shares.get(name, 0))
@@ -64,10 +74,8 @@ class Clock:
 
 
 def _size(item: Item) -> int:
-    if not isinstance(item.source, Path):
+    if isinstance(item.source, Scan):
         return item.source.data.nbytes
     with suppress(OSError):
-        return 1 + sum(
-            path.stat().st_size for path in (slice_files(item.source) if item.source.is_dir() else [item.source])
-        )
+        return 1 + sum(path.stat().st_size for path in item.files)
     return 1

@@ -1,4 +1,4 @@
-"""The same job on Dask distributed: one task for each item, on workers that see the same files."""
+"""The same run on Dask distributed: one task for each item, on workers that see the same files."""
 
 import os
 import queue
@@ -15,13 +15,13 @@ from distributed import Client, Event, Future, KilledWorker, LocalCluster, get_w
 
 from ..progress import Cancelled
 from .clock import Clock
-from .job import Job
 from .rows import Item, Outcome
+from .run import Run
 
 POLL_SECONDS = 0.2
 
 
-def run_on_dask(job: Job, items: list[Item], clock: Clock, workers: int, scheduler: str | None) -> Iterator[Outcome]:
+def run_on_dask(run: Run, items: list[Item], clock: Clock, workers: int, scheduler: str | None) -> Iterator[Outcome]:
     """Outcomes as they come. Dask gives the item of a worker that died to another, which starts it afresh."""
     topic = f"oct-repair-{uuid.uuid4().hex}"
     news: queue.SimpleQueue[Future | tuple[str, float]] = queue.SimpleQueue()
@@ -35,7 +35,7 @@ def run_on_dask(job: Job, items: list[Item], clock: Clock, workers: int, schedul
                 while waiting and len(running) < max(1, sum(client.nthreads().values())):
                     item = waiting.pop()
                     future = client.submit(
-                        _work, job, item, topic, torch.get_num_threads(), key=f"{topic}-{len(waiting)}"
+                        _work, run, item, topic, torch.get_num_threads(), key=f"{topic}-{len(waiting)}"
                     )
                     future.add_done_callback(news.put)
                     running[future] = item
@@ -91,7 +91,7 @@ def _outcome(future: Future, item: Item) -> Outcome:
         return Outcome.failure(item, error)
 
 
-def _work(job: Job, item: Item, topic: str, threads: int) -> Outcome:
+def _work(run: Run, item: Item, topic: str, threads: int) -> Outcome:
     torch.set_num_threads(threads)  # As in a serial run, since the last bits of torch's sums depend on it.
     worker, told = get_worker(), time.monotonic()
 
@@ -103,4 +103,4 @@ def _work(job: Job, item: Item, topic: str, threads: int) -> Outcome:
             worker.log_event(topic, (item.name, share))
             told = time.monotonic()
 
-    return job.run(item, report)
+    return run.process(item, report)

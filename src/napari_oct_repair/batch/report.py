@@ -1,33 +1,62 @@
 """`report.html`: one page that needs no other file, with the worst slices first."""
 
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from itertools import islice
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, Template
 
-from ..atomic import replacing
+from ..artifacts import ARTIFACTS
+from ..files.record import Record
 from .folder import REPORT, OutputFolder
+from .methods import methods_paragraphs
 from .previews import load_previews
 from .rows import Row
 
-MOST_PICTURES = 100
+MOST_SLICES = 100
+MOST_VOLUMES = 100
 MOST_ROWS = 1000
+STAGES = {"before": "Before", "after": "After", "clear": "Clear lines alone"}
 
 
-def write_report(folder: OutputFolder, rows: list[Row]) -> None:
-    previews = lru_cache(MOST_PICTURES)(lambda name: load_previews(folder.path(name, "previews")))
-    worst = sorted((row for row in rows if row.slice is not None), key=lambda row: -row.concern)
-    pictured = ((row, pair) for row in worst if (pair := previews(row.item).get(str(row.slice))))
+def write_report(path: Path, folder: OutputFolder, rows: list[Row], records: Mapping[str, Record]) -> None:
+    previews = lru_cache(MOST_SLICES)(lambda name: load_previews(folder.path(name, "previews")))
+    worst = sorted((row for row in rows if row.repaired_share is not None), key=lambda row: -row.concern)
+    pictured = ((row, pictures) for row in worst if (pictures := previews(row.item).slices.get(row.slice)))
+    stacks = dict.fromkeys(row.item for row in worst if row.slice and ARTIFACTS[row.artifact].views)
+    volumes = ((name, pictures) for name in stacks if (pictures := previews(name).views))
     flagged = [row for row in worst if row.flag]
-    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
-    page = templates.get_template(REPORT).stream(
+    page = _template().stream(
         items=len({row.item for row in rows}),
         statuses=Counter(row.status for row in rows),
         unfinished=[row for row in rows if row.slice is None],
+        excluded=[row for row in rows if row.status == "excluded" and row.slice == 0],
+        noted=[row for row in rows if row.slice == 0 and row.status != "excluded" and row.note][:MOST_ROWS],
         flagged=flagged[:MOST_ROWS],
         flagged_count=len(flagged),
-        pictured=list(islice(pictured, MOST_PICTURES)),
+        methods=methods_paragraphs(rows, records),
+        pictured=list(islice(pictured, MOST_SLICES)),
+        volumes=list(islice(volumes, MOST_VOLUMES)),
+        stages=STAGES,
+        measures_of=_measures,
     )
-    with replacing(folder.root / REPORT) as partial:
-        page.dump(str(partial), "utf-8", "backslashreplace")
+    page.dump(str(path), "utf-8", "backslashreplace")
+
+
+@cache
+def _template() -> Template:
+    return Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True).get_template(REPORT)
+
+
+def _measures(row: Row) -> dict[str, list[str]]:
+    """The artifact's columns that are named after a stage, such as `density_after`, as a line for each measure."""
+    columns = ARTIFACTS[row.artifact].columns
+    names = [column.removesuffix("_after") for column in columns if column.endswith("_after")]
+    values = {name: [getattr(row, f"{name}_{stage}", None) for stage in STAGES] for name in names}
+    return {
+        name.replace("_", " ").capitalize(): [f"{value:.5g}" if isinstance(value, float) else "" for value in line]
+        for name, line in values.items()
+        if any(value is not None for value in line)
+    }

@@ -1,23 +1,43 @@
-"""The loop between a run and a person: open an item with its mask, and save a repair with its edits."""
+"""The loop between a run and a person: open an item with its edits, exclude it, or save a repair with its edits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Stack, as_stack
 from ..artifacts import artifact_of
-from ..files import Edits, Scan, load_settings, read_image
-from ..files.membrane import read_membrane
+from ..files import LazyStack, Scan, load_settings
+from ..files.edits import EXCLUDED, KIND_OF_SUPPLIED, holds
+from ..files.hashes import hash_files, hash_pixels
 from ..files.projected import projected
+from ..files.record import Record
 from ..settings import Settings
-from .clock import BatchProgress
+from ..supplied import NOTHING, Supplied
+from .clock import BatchProgress, Clock
 from .discovery import discover
+from .edits import Edits
 from .folder import OutputFolder
-from .naming import assign_names
+from .leftovers import collect_edits
+from .owner import Owner
 from .rows import Item, Outcome
-from .runner import open_folder, run_items
+from .run import current_rows
+from .runner import opened, run_items
+from .tables import write_tables
+
+DRAWN_IN_A_REVIEW = ("mask", "field", "membrane")
+
+
+class EditsInTheWay(ValueError):
+    """Saving would replace other edits of the same scan. `edits` holds their hashes."""
+
+    def __init__(self, files: dict[str, Path]) -> None:
+        self.edits = frozenset(files)
+        names, folder = ", ".join(path.name for path in files.values()), next(iter(files.values())).parent
+        super().__init__(f"{folder} already holds other edits of this scan: {names}. Replace them?")
 
 
 @dataclass(frozen=True)
@@ -27,62 +47,115 @@ class Review:
     Attributes:
         scan: What was repaired: the input, or its projection.
         settings: The run's settings.
-        mask: The edited mask, or else the detected one.
-        membrane: The run's membrane with any edit over it, or None for an angiogram.
-        edits: Where to save corrections.
+        edits: Those that were stored when it was opened.
     """
 
     scan: Scan
     settings: Settings
-    mask: np.ndarray
-    membrane: np.ndarray | None
-    edits: Edits
+    edits: Supplied
+    _stored: Edits
+
+    def save(self, edits: Supplied) -> None:
+        """Keep these in place of the stored ones. Only what a review can draw is ever dropped."""
+        given = {name: getattr(edits, name) for name in artifact_of(self.settings).editable}
+        given = {name: edit for name, edit in given.items() if name in DRAWN_IN_A_REVIEW or edit is not None}
+        for kind, edit in _changes(self._stored, given, self.scan.stack.shape).items():
+            self._stored.save(kind, edit)
 
 
 def open_review(item: Item, output: str | Path, *, masks: str | Path | None = None) -> Review:
-    """An item of an earlier run, with its mask and membrane ready to edit."""
+    """An item of an earlier run, with its edits."""
     folder = OutputFolder.at(output, masks)
-    record = folder.record(item.name)
-    if record is None or not folder.is_whole(item.name, record):
-        raise ValueError(f"{item.name} has no results in {folder.root}")
-    settings, edits = load_settings(folder.path(item.name, "record")), folder.edits(item.name)
-    scan = projected(item.open(), settings)
-    shape, stack_shape = scan.data.shape, scan.stack.shape
-    stored = edits.mask("defects", stack_shape)
-    if stored is None:
-        stored = read_image(folder.path(item.name, "defects")).stack
-    if stored.shape != stack_shape:
+    record, scan = _record(folder, item), item.open()
+    settings = load_settings(folder.path(item.name, "record"))
+    image = projected(scan, settings)
+    owner = Owner.of(item, scan, record.artifact, hash_pixels(image.stack), record.hashes.input)
+    if not owner.is_same(Owner.recorded(record)):
         raise ValueError(f"{item.name} has changed since it was repaired; run the batch again")
-    mask = np.asarray(stored, bool).reshape(shape)
-    if "membrane" not in artifact_of(settings).editable:
-        return Review(scan, settings, mask, None, edits)
-    membrane = read_membrane(folder.path(item.name, "membrane"), stack_shape[::2])
-    if (edited := edits.membrane(stack_shape)) is not None:
-        membrane = np.where(np.isnan(edited), membrane, edited)
-    return Review(scan, settings, mask, membrane.reshape(*shape[:-2], -1), edits)
+    collect_edits(folder, {item.name: record}, [item.name])
+    stored = Edits(folder.edits, item.name, owner)
+    stored.gather({})
+    edits = stored.read(image.stack.shape)
+    stored.bind(stored.unbound())
+    lazy = {name: edit for name, edit in vars(edits).items() if isinstance(edit, LazyStack)}
+    return Review(image, settings, replace(edits, **{name: _held(edit) for name, edit in lazy.items()}), stored)
+
+
+def set_excluded(
+    outcomes: list[Outcome],
+    item: Item,
+    is_excluded: bool,
+    output: str | Path,
+    *,
+    masks: str | Path | None = None,
+    progress: Callable[[BatchProgress], None] | None = None,
+) -> Outcome:
+    """Exclude one of a run's items, or take it back in, and write the tables anew. Returns its new outcome."""
+    folder, by_name = OutputFolder.at(output, masks), {outcome.item.name: outcome for outcome in outcomes}
+    with folder.locked(Clock([item], progress).wait):
+        record = _record(folder, item)
+        edits = Edits(folder.edits, item.name, Owner.recorded(record))
+        edits.save(EXCLUDED, "" if is_excluded else None)
+        by_name[item.name] = replace(by_name[item.name], rows=current_rows(record, edits))
+        write_tables(folder, [outcome.item for outcome in outcomes], by_name, folder.records())
+    return by_name[item.name]
 
 
 def save_repair(
-    source: Scan | Path,
+    scan: Scan,
     output: str | Path,
     settings: Settings,
+    edits: Supplied = NOTHING,
     *,
-    mask: Any = None,
-    membrane: np.ndarray | None = None,
-    vessels: Any = None,
+    replacing: Collection[str] = (),
     progress: Callable[[BatchProgress], None] | None = None,
 ) -> Outcome:
-    """Keep the user's edits in the output folder, and run the batch on this one scan.
+    """Make these the scan's edits in the output folder, and run the batch on this one scan.
 
     The files are therefore a batch's, and the record is true of them even if the mask changed after the last repair.
+
+    Args:
+        replacing: The hashes of the stored edits that may go. Any other raises `EditsInTheWay`.
     """
-    folder = open_folder(output)
-    [item] = assign_names(discover(source, folder, stack=True)[:1], folder)  # Of a folder, not its subfolders.
-    edits = folder.edits(item.name)
-    for given, save in ((mask, edits.save_mask), (membrane, edits.save_membrane), (vessels, edits.save_vessels)):
-        if given is not None:
-            save(given)
-    [outcome] = run_items([item], folder, settings, progress=progress)
+    folder = OutputFolder.at(output)
+    with opened(folder, discover(scan), settings, progress) as [item]:
+        clock = Clock([item], progress)
+        stack = as_stack(projected(scan, settings, clock.idle).data)
+        edits.check_shape(stack.shape)
+        stored = Edits(folder.edits, item.name, Owner.of(item, scan, settings.artifact, hash_pixels(stack, clock.idle)))
+        stored.gather(folder.edits.names_by_owner())
+        changes = _changes(stored, {name: getattr(edits, name) for name in artifact_of(settings).editable}, stack.shape)
+        displaced = {hash_files([path]): path for kind, path in stored.files().items() if kind in changes}
+        if displaced.keys() - set(replacing):
+            raise EditsInTheWay(displaced)
+        for kind, edit in changes.items():
+            stored.save(kind, edit)
+        [outcome] = run_items([item], folder, settings, progress=progress)
     if outcome.error:
         raise ValueError(outcome.error)
     return outcome
+
+
+def _record(folder: OutputFolder, item: Item) -> Record:
+    if (record := folder.record(item.name)) is None:
+        raise ValueError(f"{item.name} has no results in {folder.root}")
+    return record
+
+
+def _changes(stored: Edits, given: dict[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
+    """By kind, those of these values of `Supplied` that differ from what is stored."""
+    files, by_kind = stored.files(), {KIND_OF_SUPPLIED[name]: edit for name, edit in given.items()}
+
+    def is_stored(kind: str, edit: Any) -> bool:
+        return kind not in files if edit is None else kind in files and holds(files[kind], kind, edit, shape)
+
+    return {kind: edit for kind, edit in by_kind.items() if not is_stored(kind, edit)}
+
+
+def _held(mask: Stack) -> LazyStack:
+    """A compressed copy in memory, since the review will replace the file that it came from."""
+    shape, dtype = mask.shape, mask.dtype
+    packed = [zlib.compress(mask[index].tobytes(), 1) for index in range(shape[0])]
+    return LazyStack(
+        shape, dtype, lambda index: np.frombuffer(zlib.decompress(packed[index]), dtype).reshape(shape[1:])
+    )

@@ -1,14 +1,18 @@
 """What a run works on, and what it says of each slice."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
-from ..files import Scan, read_image
+from ..artifacts import ARTIFACTS
+from ..files import Scan, Series
 from ..files.record import Record
 
-Status = Literal["repaired", "clean", "unrepaired", "failed", "pending"]
+T = TypeVar("T")
+Status = Literal["repaired", "clean", "unrepaired", "excluded", "failed", "pending"]
 FAILED_CONCERN = 1000.0  # Above that of any slice.
+EXCLUDED_CONCERN = -1.0
 
 
 @dataclass(frozen=True)
@@ -16,20 +20,43 @@ class Item:
     """One input, and the name of its outputs within the output folder, such as "left/scan"."""
 
     name: str
-    source: Path | Scan
+    source: Series | Scan
 
     @property
     def path(self) -> str | None:
-        path = self.source if isinstance(self.source, Path) else self.source.path
-        return None if path is None else str(path.absolute())
+        return None if self.source.path is None else str(self.source.path.absolute())
+
+    @property
+    def series(self) -> int | None:
+        return self.source.index if isinstance(self.source, Series) else self.source.series
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """What it is read from. A layer has none."""
+        return self.source.files if isinstance(self.source, Series) else ()
 
     def open(self) -> Scan:
-        return read_image(self.source) if isinstance(self.source, Path) else self.source
+        return self.source.read() if isinstance(self.source, Series) else self.source
+
+
+def _with_every_artifacts_columns(row: type[T]) -> type[T]:
+    for artifact in ARTIFACTS.values():
+        for column, kind in artifact.columns.items():
+            row.__annotations__[column] = kind | None
+            setattr(row, column, None)
+    return row
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+@_with_every_artifacts_columns
 class Row:
-    """One line of `summary.csv`. A measure is None where it does not apply."""
+    """One line of `summary.csv`, with an attribute for each column, such as `density_after`.
+
+    A measure is None where it does not apply.
+
+    Attributes:
+        regions: For each region's name, its columns of `summary_regions.csv`.
+    """
 
     item: str
     slice: int | None = None
@@ -38,26 +65,14 @@ class Row:
     note: str = ""
     concern: float = 0.0
     mask: str = ""
+    edits: str = ""
     repaired_share: float | None = None
     widest_defect: int | None = None
     uncertainty: float | None = None
     relative_uncertainty: float | None = None
-    density_before: float | None = None
-    density_after: float | None = None
-    density_clear: float | None = None
-    skeleton_before: float | None = None
-    skeleton_after: float | None = None
-    skeleton_clear: float | None = None
-    diameter_before: float | None = None
-    diameter_after: float | None = None
-    diameter_clear: float | None = None
-    zone_area_before: float | None = None
-    zone_area_after: float | None = None
-    zone_area_clear: float | None = None
-    area: float | None = None
-    area_clear: float | None = None
-    skeleton_unit: str | None = None
+    artifact: str = ""
     source: str = ""
+    regions: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -68,12 +83,14 @@ class Outcome:
         rows: One for each slice, or a single one for an item that failed.
         error: Why it failed, or "".
         reused: Whether its outputs were up to date, and left as they were.
+        edits: The SHA-256 of each edit that was used.
     """
 
     item: Item
     rows: list[Row]
     error: str = ""
     reused: bool = False
+    edits: frozenset[str] = frozenset()
 
     @classmethod
     def failure(cls, item: Item, error: BaseException) -> "Outcome":
@@ -84,6 +101,19 @@ class Outcome:
         return cls(item, [row], cause)
 
 
-def rows_of(name: str, record: Record, *notes: str) -> list[Row]:
-    source, note = record["input"]["path"] or "", "; ".join([*notes, *record["input"]["notes"]])
-    return [Row(item=name, source=source, note=note, **measures) for measures in record["slices"]]
+def rows_of(name: str, record: Record, notes: Sequence[str], *, is_excluded: bool) -> list[Row]:
+    """An excluded scan's rows hold no measures, so that none slips into a mean."""
+    shared: dict[str, Any] = {
+        "item": name,
+        "note": "; ".join([*notes, *record.notes, *record.input.notes]),
+        "edits": "; ".join(record.hashes.edits),
+        "artifact": record.artifact,
+        "source": record.input.path or "",
+    }
+    if is_excluded:
+        return [
+            Row(slice=one.slice, status="excluded", flag=one.flag, concern=EXCLUDED_CONCERN, **shared)
+            for one in record.slices
+        ]
+    columns = {column.name for column in fields(Row)} - shared.keys()
+    return [Row(**{column: value for column, value in one if column in columns}, **shared) for one in record.slices]

@@ -1,5 +1,6 @@
 """Writing and measuring an item's results, on a thread of their own while the next slices are repaired."""
 
+from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +10,9 @@ import numpy as np
 
 from ..artifacts import artifact_of
 from ..files import Scan
+from ..files.hashes import PixelHash
+from ..files.membrane import write_membrane
+from ..files.record import SliceEntry
 from ..files.tiff_writer import as_stored, open_tiff
 from .previews import Previews
 
@@ -17,14 +21,22 @@ if TYPE_CHECKING:
 
 
 class ResultWriter(ExitStack):
-    """Takes the chunks of a scan in order, and leaves a file for each kind of output in `stage`."""
+    """Takes the chunks of a scan in order, and leaves a file for each kind of output in `stage`.
+
+    Attributes:
+        pixels: The hash of what was repaired.
+    """
 
     def __init__(self, stage: Path, scan: Scan, repair: "Repair") -> None:
         super().__init__()
-        self.slices: list[Measures] = []
+        self.slices: list[SliceEntry] = []
+        self.pixels = PixelHash(repair.stack)
         self._stage, self._scan, self._repair = stage, scan, repair
-        self._previews = Previews()
+        self._artifact = artifact_of(repair.settings)
+        self._views = self._artifact.views if repair.stack.shape[0] > 1 else ()
+        self._previews = Previews(self._artifact)
         self._tiffs: dict[str, BinaryIO] = {}
+        self._by_column: dict[str, list[np.ndarray]] = defaultdict(list)
         self._files = self.enter_context(ExitStack())  # Entered first, so they close after the thread has stopped.
         self._thread = self.enter_context(ThreadPoolExecutor(1))
         self._pending: Future[None] = self._thread.submit(lambda: None)
@@ -37,25 +49,37 @@ class ResultWriter(ExitStack):
 
     def finish(self) -> None:
         self._pending.result()
-        self._previews.save(self._stage / "previews")
+        for kind in self._artifact.lines:
+            write_membrane(self._stage / kind, np.concatenate(self._by_column[kind]))
+        spacing = self._scan.spacing[0], self._scan.spacing[-1]
+        views = {kind: Scan(np.concatenate(self._by_column[kind]), spacing) for kind in self._views}
+        for kind, view in views.items():
+            with open_tiff(self._stage / kind, view, view.data.dtype) as tiff:
+                tiff.write(as_stored(view.data).data)
+        self._previews.save(self._stage / "previews", views)
 
     def _write(self, chunk: "Chunk", measures: "list[Measures]") -> None:
-        for kind in artifact_of(self._repair.settings).images:
-            if (array := getattr(chunk.result, kind)) is None:
-                continue
-            stored = as_stored(array)
-            if kind not in self._tiffs:
-                tiff = open_tiff(self._stage / kind, self._scan, stored.dtype, rows=stored.shape[1])
-                self._tiffs[kind] = self._files.enter_context(tiff)
-            self._tiffs[kind].write(stored.data)
+        self.pixels.add(chunk.before)
+        for kind in self._artifact.images:
+            if (array := getattr(chunk.result, kind)) is not None:
+                self._append(kind, as_stored(array))
+        for kind in (*self._artifact.lines, *self._views):
+            self._by_column[kind].append(getattr(chunk.result, kind))
         mask = "detected" if self._repair.supplied.mask is None else "edited"
         for before, result, columns in zip(chunk.before, chunk.result.slices, measures, strict=True):
             self._previews.offer(len(self.slices), columns["concern"], before, result)
-            rounded = {name: _rounded(value) for name, value in columns.items()}
-            self.slices.append({"slice": len(self.slices), "mask": mask, **rounded})
+            self.slices.append(SliceEntry(slice=len(self.slices), mask=mask, **_rounded(columns)))
+
+    def _append(self, kind: str, stored: np.ndarray) -> None:
+        if kind not in self._tiffs:
+            tiff = open_tiff(self._stage / kind, self._scan, stored.dtype, rows=stored.shape[1])
+            self._tiffs[kind] = self._files.enter_context(tiff)
+        self._tiffs[kind].write(stored.data)
 
 
 def _rounded(value: Any) -> Any:
-    if not isinstance(value, float):
+    if isinstance(value, dict):
+        return {name: _rounded(one) for name, one in value.items()}
+    if not isinstance(value, float | np.floating):
         return value
     return float(f"{value:.6g}") if np.isfinite(value) else None

@@ -1,6 +1,5 @@
 """Reading the files that people have, and writing the ones that a repair leaves."""
 
-from .edits import Edits
 from .formats import SUFFIXES, UNSUPPORTED_SUFFIXES
 from .lazy import LazyStack
 from .names import is_image, scan_name
@@ -11,7 +10,6 @@ from .settings_file import load_settings, save_settings
 __all__ = [
     "SUFFIXES",
     "UNSUPPORTED_SUFFIXES",
-    "Edits",
     "LazyStack",
     "Scan",
     "Series",

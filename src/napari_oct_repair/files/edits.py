@@ -1,96 +1,67 @@
-"""The masks and membranes that a user has corrected. A run reads them and never writes them."""
+"""The files in which a user's corrections are kept. Masks are read and written a slice at a time."""
 
-import math
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
-from ..atomic import replacing
-from .hashes import hash_files
+from .lazy import LazyStack
 from .membrane import read_membrane, write_membrane
 from .read import read_image
 from .scan import as_scan
 from .tiff_writer import as_stored, tiff_options
 
-EDITS = "edits"
 # They are named as the outputs are, so an output that was corrected elsewhere can be dropped in as it is.
+EXCLUDED = "excluded"
 ENDINGS = {
-    "defects": ("_defects.tif", "_defects.tiff", "_defects.png"),
-    "vessels": ("_vessels.tif", "_vessels.tiff", "_vessels.png"),
+    **{kind: (f"_{kind}.tif", f"_{kind}.tiff", f"_{kind}.png") for kind in ("defects", "field", "vessels", "regions")},
     "membrane": ("_membrane.csv",),
+    EXCLUDED: ("_excluded.txt",),
 }
+KIND_OF_SUPPLIED = {"mask": "defects", **{kind: kind for kind in ("field", "vessels", "regions", "membrane")}}
+SAME_FOR_EVERY_SLICE = ("field", "regions")  # One image of these may stand for a whole stack.
 
 
-@dataclass(frozen=True)
-class Edits:
-    """The edits of the item called `name`, kept in `folder`."""
+def read_edit(path: Path, kind: str, shape: tuple[int, ...]) -> Any:
+    """An edit of a (slices, rows, columns) stack, as `Supplied` takes it."""
+    if kind == "membrane":
+        return read_membrane(path, (shape[0], shape[2]))
+    edit = read_image(path)
+    if edit.stack.shape == shape:
+        return edit.stack
+    if kind in SAME_FOR_EVERY_SLICE and edit.stack.shape == (1, *shape[1:]):
+        plane = edit.stack[0]
+        return LazyStack(shape, plane.dtype, lambda index: plane)
+    expected = shape[1:] if shape[0] == 1 else shape
+    raise ValueError(f"the mask {path} has shape {edit.data.shape}, but the image has shape {expected}")
 
-    folder: Path
-    name: str
 
-    @property
-    def exist(self) -> bool:
-        return any(self._files(kind) for kind in ENDINGS)
+def write_edit(path: Path, kind: str, edit: Any) -> None:
+    """`edit` is a value of `Supplied`, or the reason for an exclusion."""
+    if kind == EXCLUDED:
+        path.write_text(edit, "utf-8")
+    elif kind == "membrane":
+        write_membrane(path, edit)
+    else:
+        slices = (_plane(kind, edit, index) for index in range(edit.shape[0]))
+        first = _plane(kind, edit, 0)
+        like = as_scan(first if edit.shape[0] == 1 else np.broadcast_to(first, edit.shape))
+        options = tiff_options(like, first.dtype)
+        tifffile.imwrite(path, slices, compression="zlib", compressionargs={"level": 1}, **options)
 
-    def save_mask(self, mask: Any) -> None:
-        """Keep a defect mask of the scan's shape, in which non-zero means defect."""
-        self._save_mask("defects", mask)
 
-    def save_vessels(self, mask: Any) -> None:
-        """Keep the user's own vessel mask, whose style the repair continues."""
-        self._save_mask("vessels", mask)
+def holds(path: Path, kind: str, edit: Any, shape: tuple[int, ...]) -> bool:
+    """Whether the file says the same as this value of `Supplied`."""
+    try:
+        stored = read_edit(path, kind, shape)
+        if kind == "membrane":
+            return np.array_equal(stored, np.asarray(edit, np.float32), equal_nan=True)
+        return all(np.array_equal(_plane(kind, stored, index), _plane(kind, edit, index)) for index in range(shape[0]))
+    except ValueError:
+        return False
 
-    def save_membrane(self, membrane: np.ndarray) -> None:
-        """Keep a membrane: one row for each column of each slice, and NaN where it is to be detected."""
-        with replacing(self._paths("membrane")[0]) as partial:
-            write_membrane(partial, np.reshape(membrane, (-1, np.shape(membrane)[-1])))
 
-    def discard(self) -> None:
-        """Leave this item to detection again."""
-        for kind in ENDINGS:
-            for path in self._files(kind):
-                path.unlink()
-
-    def mask(self, kind: str, shape: tuple[int, ...]) -> Any:
-        """The "defects" or "vessels" of a (slices, rows, columns) stack, read lazily, or None."""
-        if (path := self._file(kind)) is None:
-            return None
-        mask = read_image(path)
-        if mask.stack.shape != shape:
-            expected = shape[1:] if shape[0] == 1 else shape
-            raise ValueError(f"the mask {path} has shape {mask.data.shape}, but the image has shape {expected}")
-        return mask.stack
-
-    def membrane(self, shape: tuple[int, ...]) -> np.ndarray | None:
-        """The (slices, columns) membrane of a stack, or None."""
-        path = self._file("membrane")
-        return None if path is None else read_membrane(path, (math.prod(shape[:-2]), shape[-1]))
-
-    def hash(self, kind: str) -> str | None:
-        path = self._file(kind)
-        return None if path is None else hash_files([path])
-
-    def _paths(self, kind: str) -> list[Path]:
-        return [Path(self.folder, self.name + ending) for ending in ENDINGS[kind]]
-
-    def _files(self, kind: str) -> list[Path]:
-        return [path for path in self._paths(kind) if path.exists()]
-
-    def _file(self, kind: str) -> Path | None:
-        files = self._files(kind)
-        if len(files) > 1:
-            raise ValueError(f"both {files[0]} and {files[1].name} exist; keep one of them")
-        return files[0] if files else None
-
-    def _save_mask(self, kind: str, mask: Any) -> None:
-        scan = as_scan(mask)
-        slices = (as_stored(plane != 0) for plane in scan.stack)
-        target, *other_forms = self._paths(kind)
-        with replacing(target) as partial:
-            options = tiff_options(as_scan(scan.data), np.dtype(np.uint8))
-            tifffile.imwrite(partial, slices, compression="zlib", **options)
-        for path in other_forms:
-            path.unlink(missing_ok=True)
+def _plane(kind: str, edit: Any, index: int) -> np.ndarray:
+    plane = np.asarray(edit[index : index + 1])[0]
+    return plane.astype(np.int32) if kind == "regions" else as_stored(plane != 0)

@@ -1,15 +1,17 @@
-"""SHA-256 of inputs, without holding them in memory."""
+"""Hashes of files and pixels, none of which is held in memory.
+
+What a record publishes is SHA-256, which any tool can check. The rest is XXH3, which keeps up with the disk.
+"""
 
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xxhash
 
+from ..arrays import Stack
 from ..progress import Progress, silent
-from .read import slice_files
 from .scan import Scan
 
 BLOCK = 2**22
@@ -24,36 +26,50 @@ def hash_files(paths: Iterable[Path], progress: Progress = silent) -> str:
             while block := file.read(BLOCK):
                 digest.update(block)
                 done += len(block)
-                progress(done, total)
+                progress(done, max(done, total))
     return digest.hexdigest()
 
 
-def hash_source(source: Path | Scan, progress: Progress = silent) -> str:
-    """The hash of a file, of a folder's slices in order, or of a layer's layout and pixels."""
-    if isinstance(source, Path):
-        return hash_files(slice_files(source) if source.is_dir() else [source], progress)
-    stack = source.stack
-    digest = hashlib.sha256(repr((stack.shape, str(stack.dtype), source.spacing, source.axes)).encode())
+def hash_layer(scan: Scan, progress: Progress = silent) -> str:
+    """The hash of a layer's layout and pixels."""
+    stack = scan.stack
+    digest = hashlib.sha256(repr((stack.shape, str(stack.dtype), scan.spacing, scan.axes)).encode())
     for index in range(len(stack)):
         digest.update(np.ascontiguousarray(stack[index]).data)
         progress(index + 1, len(stack))
     return digest.hexdigest()
 
 
-def glimpse(scan: Scan) -> str:
-    return sample_hash(scan.stack)
+def fingerprint(path: Path) -> str:
+    """What tells whether a file has changed."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
-def hash_pixels(stack: Any, progress: Progress = silent) -> str:
+class PixelHash:
     """What tells one scan from another: its shape, type and values, whichever file or layer holds them."""
-    digest = xxhash.xxh3_128(f"{tuple(stack.shape)} {stack.dtype.name}".encode())
+
+    def __init__(self, stack: Stack) -> None:
+        self._dtype = np.dtype(stack.dtype).newbyteorder("=")
+        self._digest = xxhash.xxh3_128(f"{tuple(stack.shape)} {self._dtype.name}".encode())
+
+    def add(self, slices: np.ndarray) -> None:
+        self._digest.update(np.ascontiguousarray(slices, self._dtype).data)
+
+    def __str__(self) -> str:
+        return self._digest.hexdigest()
+
+
+def hash_pixels(stack: Stack, progress: Progress = silent) -> str:
+    """The `PixelHash` of a whole stack."""
+    pixels = PixelHash(stack)
     for index in range(stack.shape[0]):
-        digest.update(np.ascontiguousarray(stack[index], stack.dtype.newbyteorder("=")).data)
+        pixels.add(stack[index])
         progress(index + 1, stack.shape[0])
-    return digest.hexdigest()
+    return str(pixels)
 
 
-def sample_hash(stack: Any) -> str:
+def sample_hash(stack: Stack) -> str:
     """A quick hash of three slices, by which a scan is recognised after it was moved or opened as a layer."""
-    planes = [stack[index] for index in sorted({0, len(stack) // 2, len(stack) - 1})]
+    planes = [stack[index] for index in sorted({0, stack.shape[0] // 2, stack.shape[0] - 1})]
     return hashlib.sha256(repr(stack.shape).encode() + np.stack(planes).tobytes()).hexdigest()

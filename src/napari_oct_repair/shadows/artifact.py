@@ -12,5 +12,8 @@ SHADOWS = Artifact(
     views=("en_face_before", "en_face"),
     editable=("mask", "field", "membrane"),
     columns={},
-    citation="Tang et al.",
+    citation=(
+        'Tang et al., "Multi-scale Sparse Representation-Based Shadow Inpainting for Retinal OCT Images", 2022 '
+        "(arXiv:2202.11377)"
+    ),
 )

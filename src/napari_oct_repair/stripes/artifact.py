@@ -8,6 +8,7 @@ STRIPES = Artifact(
     settings=StripeSettings,
     purpose="Repair motion stripes in angiograms.",
     images=("restored", "defects", "uncertainty", "vessels", "enhanced"),
+    masks=("vessels",),
     editable=("mask", "field", "vessels", "regions"),
     columns={
         "density_before": float,
@@ -26,5 +27,8 @@ STRIPES = Artifact(
         "area_clear": float,
         "skeleton_unit": str,
     },
-    citation="Ren, Park, Pan and Ling, CVPR 2022",
+    citation=(
+        'Ren, Park, Pan and Ling, "Self-Supervised Bulk Motion Artifact Removal in Optical Coherence Tomography '
+        'Angiography", CVPR 2022 (arXiv:2202.10360)'
+    ),
 )
