@@ -6,16 +6,21 @@ Models that are already in the folder MODELS are not trained again.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from cases import Case, grey, stripe_cases
 from data import cortex, training_angiograms
-from napari_oct_repair.training.presets import Recipe, Stage
 
 import napari_oct_repair as repair
 from napari_oct_repair.artifacts import load_model
-from napari_oct_repair.training.train import follow
+from napari_oct_repair.learning.course import Material, Recipe, Stage
+from napari_oct_repair.stripes.mask_lessons import segmenter_lesson
+from napari_oct_repair.training.images import gather_slices
+from napari_oct_repair.training.train import train_parts
+
+flux_mask = partial(repair.vessel_mask, vessel_method="flux")
 
 VARIANTS = {
     "paper": {},
@@ -31,8 +36,10 @@ VARIANTS = {
 
 
 def train_variant(name: str, data: Path, path: Path, steps: int, batch: int) -> None:
-    recipe = Recipe({"kind": "paper", "crop_length": 64, **VARIANTS[name]}, (Stage(steps, batch, 1e-3, muon=False),))
-    follow({"segmenter": recipe}, training_angiograms(data)[::8], repair.StripeSettings()).save(path)
+    stage, settings = Stage(segmenter_lesson, steps, batch, 1e-3, muon=False), repair.StripeSettings()
+    recipe = Recipe({"kind": "paper", "crop_length": 64, **VARIANTS[name]}, (stage,))
+    material = Material(gather_slices(training_angiograms(data)[::8], settings), {})
+    train_parts({"segmenter": recipe}, material, settings).save(path)
 
 
 def graded_cases(data: Path) -> dict[str, list[Case]]:
@@ -55,9 +62,7 @@ def scores(data: Path, model: Path | None, correct: bool = True) -> list[float]:
     scored[:32] = scored[-32:] = False
     real = dice(image, mask, *(grey(data / f"octa/cortex/{name}.png") > 0 for name in ("defective", "truth")), scored)
     return [real] + [
-        np.mean(
-            [dice(c.damaged, c.mask, repair.vessel_mask(c.damaged), repair.vessel_mask(c.clean), c.mask) for c in cases]
-        )
+        np.mean([dice(c.damaged, c.mask, flux_mask(c.damaged), flux_mask(c.clean), c.mask) for c in cases])
         for cases in graded_cases(data).values()
     ]
 

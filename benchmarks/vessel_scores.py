@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import peers
-from cases import exported, grey, indexed, to_uint8
+from cases import exported, grey, indexed, resized, to_uint8
 from judge import Verdict, check, dice, run
 from scipy import ndimage
 
@@ -108,3 +108,39 @@ def zone() -> Verdict:
     """The foveal avascular zone, against the one that an ophthalmologist drew."""
     scores = [dice(repair.avascular_zone(repair.vessel_mask(image)), drawn) for image, drawn in with_truth("zone")]
     return np.median(scores) >= 0.85, f"median Dice {np.median(scores):.2f} (target 0.85), least {min(scores):.2f}"
+
+
+@check
+def zone_under_stripes() -> Verdict:
+    """A bright stripe of 3 to 12 rows through the middle of each drawn zone, with our mask and with the user's own."""
+    rng, shares, ratios = np.random.default_rng(run.seed), [], []
+    for export, drawn in with_truth("zone"):
+        image, zone = resized(export, (304, 304)), resized(drawn * np.uint8(255), (304, 304)) > 127
+        mask, top = np.zeros(image.shape, bool), round(ndimage.center_of_mass(zone)[0]) - 3
+        mask[top : top + rng.integers(3, 13)] = True
+        floor = np.percentile(image, rng.uniform(60, 92)) * rng.gamma(25, 1 / 25, image.shape)
+        damaged, clean = to_uint8(np.hypot(image, floor * mask)), repair.vessel_mask(image)
+        ours, own = (repair.correct_stripes(damaged, mask, vessels=given).vessels for given in (None, clean))
+        scored = mask & ndimage.binary_erosion(zone, iterations=3)
+        shares.append([vessels[scored].mean() for vessels in (repair.vessel_mask(damaged), ours, own)])
+        if area := repair.avascular_zone(clean).sum():
+            ratios.append(repair.avascular_zone(ours).sum() / area)
+    before, after, continued = np.mean(shares, 0)
+    change = np.median(np.abs(np.subtract(ratios, 1)))
+    return (
+        max(after, continued) <= 0.03,
+        f"marked {before:.1%} before, {after:.1%} after, {continued:.1%} in an own mask (target 3%); "
+        f"the zone's area changes by {change:.1%}",
+    )
+
+
+@check
+def repeat_scans() -> Verdict:
+    """Whether two scans of one eye differ less in density than two eyes do, by the intraclass correlation."""
+    partners = json.loads((run.data / "octa/repeats.json").read_text())
+    pairs = sorted({tuple(sorted(pair)) for pair in partners.items()})
+    results = [[repair.correct_stripes(grey(run.data / "octa" / name)) for name in pair] for pair in pairs]
+    densities = np.array([[result.vessels[result.field].mean() for result in pair] for pair in results])
+    within, between = densities.var(1, ddof=1).mean(), 2 * densities.mean(1).var(ddof=1)
+    correlation, variation = (between - within) / (between + within), np.sqrt(within) / densities.mean()
+    return variation <= 0.05, f"variation {variation:.1%} (target 5%), intraclass correlation {correlation:.2f}"

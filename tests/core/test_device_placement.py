@@ -30,6 +30,7 @@ def test_the_networks_stay_on_a_fake_device():
         results = [
             stripes.detector(images),
             *stripes.restorer(images, images > 0),
+            stripes.vessels(images),
             *shadows.restorer(images, images > 0),
             *shadows.anatomy(images),
         ]

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..learning.devices import half_precision
 from ..learning.filters import levels
 from ..learning.network import GatedUNet
 
@@ -32,7 +33,9 @@ class VesselNetwork(nn.Module):
         dark, span = levels(images if scans is None else scans, valid)
         brightness = ((images - dark) / span).nan_to_num_().clamp_(-4, 8)
         doubt = torch.zeros_like(images) if error is None else (4 * error / span).nan_to_num_().clamp_(max=4)
-        return self.net(_local_contrast(brightness, valid), brightness, doubt)[0]
+        contrast = _local_contrast(brightness, valid)
+        with half_precision(images.device):
+            return self.net(contrast, brightness, doubt)[0]
 
 
 def _local_contrast(images: Tensor, valid: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ RING_DIAMETERS = (1.0, 3.0, 6.0)  # millimetres
 _SPECK_DENSITY = 0.3  # of the scan's; a vessel pixel in a sparser neighbourhood is a speck, which bounds no zone
 _WINDOW = 1.5  # how far that neighbourhood reaches, in distances between vessels
 _NECK = 0.55  # of the zone's radius; a narrower opening is a break in the ring of capillaries
+_FURTHEST = 3.5  # in radii from its middle; a gap that goes on further is lost signal or perfusion, and no zone
 _LEAST_RADIUS = 1.0  # in distances between vessels; a smaller gap is an ordinary mesh
 _OFF_CENTRE = 0.25  # of the scan's side; a gap so far from the middle counts for 60% of its radius
 
@@ -57,24 +58,33 @@ def etdrs_rings(zone: Any, spacing: Any) -> np.ndarray:
 
 
 def _zone(vessels: np.ndarray, field: np.ndarray) -> np.ndarray:
-    nothing = np.zeros(vessels.shape, bool)
+    zone = np.zeros(vessels.shape, bool)
     crossings = np.count_nonzero(vessels[1:] > vessels[:-1]) + np.count_nonzero(vessels[:, 1:] > vessels[:, :-1])
     if not crossings:
-        return nothing
-    mesh = 2 * np.count_nonzero(field) / crossings  # the mean distance between vessels along a line
-    density = np.count_nonzero(vessels) / np.count_nonzero(field)
+        return zone
+    area = np.count_nonzero(field)
+    mesh = 2 * area / crossings  # the mean distance between vessels along a line
     around = ndimage.uniform_filter(vessels, 2 * round(_WINDOW * mesh) + 1, np.float32)
-    walls = vessels & (around > _SPECK_DENSITY * density)
-    if not walls.any():
-        return nothing
-    gaps = ndimage.distance_transform_edt(~walls)
+    walls = vessels & (around > _SPECK_DENSITY * np.count_nonzero(vessels) / area)
 
-    rows, columns = (np.exp(-0.5 * (np.linspace(-0.5, 0.5, size) / _OFF_CENTRE) ** 2) for size in vessels.shape)
-    middle = np.unravel_index(np.argmax(gaps * field * rows[:, None] * columns), gaps.shape)
-    if gaps[middle] < _LEAST_RADIUS * mesh:
-        return nothing
-    neck = _NECK * gaps[middle]
-    parts, _ = ndimage.label(gaps > neck)
-    zone = ndimage.distance_transform_edt(parts != parts[middle]) <= neck + 0.5
-    is_cut_off = zone[[0, -1]].any() or zone[:, [0, -1]].any() or (zone & ~field).any()
-    return nothing if is_cut_off else zone & ~walls
+    middle, radius = _widest_gap(walls | ~field, max(int(mesh / 3), 1))
+    if radius < _LEAST_RADIUS * mesh:
+        return zone
+    reach = round(_FURTHEST * radius)
+    box = tuple(slice(max(place - reach, 0), place + reach + 1) for place in middle)
+    gaps = ndimage.distance_transform_edt(~walls[box])
+    parts, _ = ndimage.label(gaps > _NECK * radius)
+    core = parts == parts[middle[0] - box[0].start, middle[1] - box[1].start]
+    found = ndimage.distance_transform_edt(~core) <= _NECK * radius + 0.5
+    is_enclosed = not (found[[0, -1]].any() or found[:, [0, -1]].any() or (found & ~field[box]).any())
+    zone[box] = found & ~walls[box] & is_enclosed
+    return zone
+
+
+def _widest_gap(walls: np.ndarray, step: int) -> tuple[list[int], float]:
+    """The middle and radius of the gap that is widest for its place. Cells of `step` pixels are quicker to search."""
+    cells = np.pad(ndimage.maximum_filter(walls, step)[::step, ::step], 1, constant_values=True)
+    gaps = step * ndimage.distance_transform_edt(~cells)[1:-1, 1:-1]
+    rows, columns = (np.exp(-0.5 * (np.linspace(-0.5, 0.5, size) / _OFF_CENTRE) ** 2) for size in gaps.shape)
+    cell = np.unravel_index(np.argmax(gaps * rows[:, None] * columns), gaps.shape)
+    return [step * int(index) for index in cell], float(gaps[cell])
