@@ -22,6 +22,7 @@ from cases import (
 )
 from judge import Verdict, calibration, check, detail, detection, restoration, run
 from scipy import ndimage
+from stretches import Stretch, is_held_out, stretches, training_files
 
 import napari_oct_repair as repair
 
@@ -159,3 +160,16 @@ def volume_shadows() -> Verdict:
 @check
 def shadow_uncertainty() -> Verdict:
     return calibration(shadow_cases(run.data, False, run.seed), repair.correct_shadows)
+
+
+@check
+def lesion_shadows() -> Verdict:
+    """Model-labelled stretches of oedema, exudates and blood in diseased scans that the anatomy has not learnt from."""
+    inside, outside = [], []
+    for path in (path for path in training_files(run.data) if is_held_out(path.stem)):
+        masked = repair.detect_shadows(grey(path)).any(0)
+        labels = stretches(path.stem, len(masked))
+        inside += list(masked[labels & Stretch.LESION > 0])
+        outside += list(masked[labels == 0])
+    share = np.mean(inside)
+    return share <= 0.03, f"{share:.1%} of their A-lines masked (at most 3%), and {np.mean(outside):.1%} of the others"

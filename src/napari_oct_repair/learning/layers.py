@@ -8,7 +8,7 @@ from torch import Tensor
 from .filters import nearest_true, sample
 
 _FLANK = 3  # clear lines averaged on each side
-_STEEPEST = 1.2  # pixels along the line for each line crossed
+_STEEPEST = 3.5  # pixels along the line for each line crossed
 
 
 def across_layers(bands: Tensor, known: Tensor, defects: Tensor) -> Tensor:

@@ -49,14 +49,17 @@ class Anatomy(nn.Module):
         surface, _ = trace(surface[:, :width, :height], _SURFACE_STIFFNESS)
         return Reading(surface.minimum(membrane - _THINNEST), membrane, certainty, shadow[:, :width].sigmoid())
 
-    def loss(self, scans: Tensor, surface: Tensor, membrane: Tensor, opacity: Tensor) -> Tensor:
-        """Labels are (scans, A-lines). NaN means unknown, and a row outside the scan means that there is none."""
+    def loss(self, scans: Tensor, surface: Tensor, membrane: Tensor, opacity: Tensor, emphasis: Tensor) -> Tensor:
+        """Labels are (scans, A-lines). NaN means unknown, and a row outside the scan means that there is none.
+
+        `emphasis` weighs each A-line's opacity.
+        """
         *logits, shadow = self(scans)
         row = torch.arange(scans.shape[1], device=scans.device)
         cost = F.binary_cross_entropy_with_logits(
             shadow, (opacity.nan_to_num() / FULL_OPACITY).clamp(0, 1), reduction="none"
         )
-        total = 8 * masked_mean(cost, ~opacity.isnan())
+        total = 8 * masked_mean(cost * emphasis, ~opacity.isnan())
         for logit, label, weight in zip(logits, (surface, membrane), (0.3, 1), strict=True):
             target = (-((row - label.nan_to_num()[..., None]) / 0.8).square().clamp(max=30)).exp() + 1e-7
             cost = -(target / target.sum(-1, keepdim=True) * logit.log_softmax(-1)).sum(-1)

@@ -17,13 +17,13 @@ from .anatomy import FULL_OPACITY, Anatomy, likely_shrinkage, shrink
 from .augment import ABSENT, Labelled, augment
 from .membrane import smooth
 from .phantom import eye_phantom
-from .wedges import without_wedges
 
-_SHAPES = ((160, 128), (128, 160), (256, 80), (160, 128))
+_SHAPES = ((160, 128), (128, 160), (256, 80), (160, 128), (128, 160))
 _CROP_DEPTH, _CROP_WIDENING, _CROP_MARGIN = 192, 1.6, 45
 _PHANTOM_SHAPE = (192, 256)
-_PHANTOMS_FOR_EACH_IN_A_BATCH = 48
-_PHANTOM_SHARE = 0.35
+_PHANTOMS_FOR_EACH_IN_A_BATCH = 32
+_PHANTOM_SHARE = 0.28
+_LESION_EMPHASIS = 2  # to brighten a lesion's shadow does more harm than to leave a vessel's
 _SURE = 0.6
 _SPAN_STIFFNESS = 1e5
 _AGREEMENT = 1.5  # rows between the readings of a scan and of its mirror image
@@ -56,12 +56,22 @@ def from_scans(model: Model, material: Material, draw: Draw) -> Loss:
 def _lesson(anatomy: Anatomy, images: Sequence[PoolImage], draw: Draw) -> Loss:
     pool = Pool(images, draw)
 
-    def loss(step: int) -> Tensor:
-        shape = _SHAPES[step % len(_SHAPES)]
+    made: dict[int, Labelled] = {}
+
+    def batch(shape: tuple[int, int]) -> Labelled:
         with torch.autocast(draw.device.type, enabled=False):
             scans, lines, top = pool.crops((_CROP_DEPTH, round(_CROP_WIDENING * shape[1])), draw, upright=True)
-            eye = augment(Labelled(scans, lines[:, :1] - top, lines[:, 1:2] - top, lines[:, 2:]), shape, draw)
-        return anatomy.loss(eye.scans, eye.surface[:, 0], eye.membrane[:, 0], eye.opacity[:, 0])
+            surface, membrane, opacity, lesion = lines.split(1, 1)
+            return augment(Labelled(scans, surface - top, membrane - top, opacity, lesion), shape, draw)
+
+    def loss(step: int) -> Tensor:
+        # Making a batch costs as much as learning from it, so each comes back once, mirrored.
+        if (kind := step % len(_SHAPES)) in made:
+            eye = Labelled(*(plane.flip(-1) for plane in vars(made.pop(kind)).values()))
+        else:
+            eye = made[kind] = batch(_SHAPES[kind])
+        emphasis = 1 + _LESION_EMPHASIS * eye.lesion
+        return anatomy.loss(eye.scans, eye.surface[:, 0], eye.membrane[:, 0], eye.opacity[:, 0], emphasis[:, 0])
 
     return loss
 
@@ -70,7 +80,9 @@ def _phantoms(draw: Draw) -> list[PoolImage]:
     images = []
     for _ in range(_PHANTOMS_FOR_EACH_IN_A_BATCH):
         eyes = eye_phantom(_PHANTOM_SHAPE, draw.log_uniform(28, 66), draw)
-        lines = torch.cat([eyes.surface, eyes.membrane.masked_fill(eyes.disc, ABSENT), eyes.opacity], 1)
+        lines = torch.cat(
+            [eyes.surface, eyes.membrane.masked_fill(eyes.disc, ABSENT), eyes.opacity, 0 * eyes.opacity], 1
+        )
         for image, membrane, labels in zip(eyes.shadowed, eyes.membrane, lines, strict=True):
             images.append(PoolImage(image, _near(membrane, image), lines=labels))
     return images
@@ -84,7 +96,7 @@ def _stretches(material: Material) -> np.ndarray:
 
 
 def _read(scan: PoolImage, stretches: np.ndarray, anatomy: Anatomy) -> PoolImage:
-    small = shrink(without_wedges(scan.image[None]), likely_shrinkage(len(scan.image)))
+    small = shrink(scan.image[None], likely_shrinkage(len(scan.image)))
     reading = anatomy.read(torch.cat([small, small.flip(-1)]))
     surface, membrane, certainty, shadow = (torch.stack([own, mirrored.flip(0)]) for own, mirrored in reading)
     width = small.shape[2]
@@ -99,7 +111,9 @@ def _read(scan: PoolImage, stretches: np.ndarray, anatomy: Anatomy) -> PoolImage
     is_misread = rows.isnan().float().mean() > 0.4
     is_unknown = is_misread | is_in[Stretch.DOUBTFUL] | is_in[Stretch.DISC]
     opacity = (FULL_OPACITY * shadow.mean(0)).masked_fill(is_unknown, torch.nan).masked_fill(is_in[Stretch.LESION], 0)
-    lines = torch.stack([agreed(surface), rows.masked_fill(is_misread, torch.nan), opacity])
+    lines = torch.stack(
+        [agreed(surface), rows.masked_fill(is_misread, torch.nan), opacity, is_in[Stretch.LESION].float()]
+    )
     return PoolImage(small[0], _near(membrane[0], small[0]), scan.weight, lines)
 
 

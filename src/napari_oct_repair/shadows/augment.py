@@ -21,6 +21,7 @@ class Labelled:
     surface: Tensor
     membrane: Tensor
     opacity: Tensor  # of the vessels
+    lesion: Tensor  # 1 where oedema, exudates or blood are known to cast the shadows, and else 0
 
     @property
     def has_retina(self) -> Tensor:
@@ -35,7 +36,8 @@ class Labelled:
     def without_retina(self, where: Tensor, scans: Tensor) -> "Labelled":
         """With `scans` in place of its own in the A-lines flagged by `where`."""
         surface, membrane = (line.masked_fill(where, ABSENT) for line in (self.surface, self.membrane))
-        return Labelled(torch.where(where, scans, self.scans), surface, membrane, self.opacity.masked_fill(where, 0))
+        opacity, lesion = (line.masked_fill(where, 0) for line in (self.opacity, self.lesion))
+        return Labelled(torch.where(where, scans, self.scans), surface, membrane, opacity, lesion)
 
 
 def augment(crops: Labelled, shape: tuple[int, int], draw: Draw) -> Labelled:
@@ -69,9 +71,9 @@ def _bend(crops: Labelled, shape: tuple[int, int], background: Tensor, draw: Dra
 
     across = (width - 1) / 2 + (column - (shape[1] - 1) / 2) * draw.log_uniform(0.4, 1) * (width - 1) / shape[1]
     crops = crops.without_retina(crops.scans.isnan().all(1, keepdim=True), crops.scans)
-    lines = torch.cat([crops.surface, crops.membrane, crops.opacity], 1)
-    left, right = (lines.gather(2, (across.long() + side).expand(-1, 3, -1)) for side in (0, 1))
-    surface, membrane, opacity = torch.lerp(left, right, across.frac()).split(1, 1)
+    lines = torch.cat([crops.surface, crops.membrane, crops.opacity, crops.lesion], 1)
+    left, right = (lines.gather(2, (across.long() + side).expand_as(lines[..., : shape[1]])) for side in (0, 1))
+    surface, membrane, opacity, lesion = torch.lerp(left, right, across.frac()).split(1, 1)
     is_absent = left[:, 1:2].minimum(right[:, 1:2]) < ABSENT / 2
 
     zoom, is_folded = draw.log_uniform(0.65, 1.6), draw.chance(0.1)
@@ -89,7 +91,7 @@ def _bend(crops: Labelled, shape: tuple[int, int], background: Tensor, draw: Dra
     scans = torch.where(is_folded, scans.maximum(torch.lerp(background, seen_at(-row), draw.uniform(0.6, 1))), scans)
     membrane = (membrane * zoom + drop).masked_fill(is_absent, ABSENT)
     surface = (surface * zoom + drop).masked_fill(left[:, :1].minimum(right[:, :1]) < ABSENT / 2, ABSENT)
-    return Labelled(scans, surface, membrane, opacity), slope
+    return Labelled(scans, surface, membrane, opacity, lesion), slope
 
 
 def _thicken_nerve_fibres(eye: Labelled, draw: Draw) -> Labelled:
@@ -116,7 +118,9 @@ def _add_vessels(eye: Labelled, draw: Draw) -> Labelled:
     strength = (draw.uniform(0.1, 0.55, each) + draw.uniform(0.01, 0.09, each) * radius).clamp(max=0.98)
     across = (column - len(column) * draw.uniform(shape=each)) / half_width
     shadows = cross_section(across, draw.log_uniform(0.25, 1.5, each)) * strength * draw.chance(0.4, each)
-    opacity, nearest = (shadows * eye.has_retina).max(1, keepdim=True)
+    # Among lesions, only a large vessel can be told from them.
+    has_room = ((shadows * eye.lesion).amax(2, keepdim=True) == 0) | ((radius > 7) & (strength > 0.6))
+    opacity, nearest = (shadows * has_room * eye.has_retina).max(1, keepdim=True)
 
     def of_nearest(values: Tensor) -> Tensor:
         return values.expand_as(shadows).gather(1, nearest)

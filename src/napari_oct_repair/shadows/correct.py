@@ -14,13 +14,15 @@ from ..repair import Repair, Task
 from ..stream import Slices
 from ..supplied import Supplied
 from .corrections import SAME_ROW, carry
+from .display import Tone
 from .enface import Slab
 from .flatten import flat_frame
-from .restore import inpaint_shadows, restore_shadows
+from .profiles import profiles
+from .restore import brighten, inpaint
 from .result import ShadowResult
 from .settings import ShadowSettings
 from .survey import SURE, ShadowSurvey, flag_lines, survey_scans, whole_shadows
-from .volume import same_eye, steady
+from .volume import FEWEST_SLICES, Volume
 
 MOST_UNSURE = 0.2  # of the A-lines
 
@@ -29,7 +31,7 @@ class ShadowRepair(Repair[ShadowResult]):
     """Its lines along the scans are (slices, A-lines), in the input's rows."""
 
     settings: ShadowSettings
-    _survey: ShadowSurvey | None = None
+    _volume: Volume | None = None
 
     @property
     def axis(self) -> str:
@@ -50,8 +52,7 @@ class ShadowRepair(Repair[ShadowResult]):
             return self.found_membrane
         if not np.isnan(self._given).any():
             return self._given
-        survey = self.survey()
-        return carry(self.found_membrane, self._given, same_eye(survey.surface, survey.membrane).numpy())
+        return carry(self.found_membrane, self._given, self._guided().is_linked)
 
     @cached_property
     def unsure(self) -> np.ndarray:
@@ -68,11 +69,7 @@ class ShadowRepair(Repair[ShadowResult]):
         return flat_frame(self.membrane if is_own else self.found_membrane, self.stack.shape[1])
 
     def survey(self, progress: Progress = silent) -> ShadowSurvey:
-        if self._survey is None:
-            chunks = self.stream.map(lambda slices: survey_scans(slices.images, self.model.anatomy), progress=progress)
-            whole = ShadowSurvey(*map(torch.cat, zip(*([field.cpu() for field in one] for one in chunks), strict=True)))
-            self._survey = whole._replace(membrane=steady(whole.membrane))
-        return self._survey
+        return self._guided(progress).survey
 
     def found(self) -> dict[str, Any]:
         return {"flattened_membrane_row": self.flat_frame[0]}
@@ -86,6 +83,17 @@ class ShadowRepair(Repair[ShadowResult]):
             return slab.mean(slices.pixels, field, surface[slices.span], membrane[slices.span])
 
         return np.concatenate(list(self.stream.map(view, span)))
+
+    def _guided(self, progress: Progress = silent) -> Volume:
+        def read(slices: Slices) -> list[Tensor]:
+            scans = Tone.of(slices.images).compress(slices.images)
+            survey = survey_scans(scans, self.model.anatomy)
+            return [field.cpu() for field in (*survey, profiles(scans, survey.surface, survey.membrane)[0])]
+
+        if self._volume is None:
+            *alone, brightness = map(torch.cat, zip(*self.stream.map(read, progress=progress), strict=True))
+            self._volume = Volume.of(ShadowSurvey(*alone), brightness)
+        return self._volume
 
     def _supply(self, supplied: Supplied) -> None:
         super()._supply(supplied)
@@ -105,13 +113,18 @@ class ShadowRepair(Repair[ShadowResult]):
 
     def _restore(self, task: Task) -> ShadowResult:
         span, slab = task.span, self.settings.slab
+        tone = Tone.of(task.images)
+        shown = tone.compress(task.images)
         if self.settings.method == "dictionary":
             membrane = torch.from_numpy(self.membrane[span]).to(self.device)
-            restored, error = inpaint_shadows(task.images, task.mask, membrane, self.model.inpainter), None
+            restored, error = inpaint(shown, task.mask, membrane, self.model.inpainter), None
         else:
-            restored, error = restore_shadows(task.images, task.mask, self.model.restorer)
+            restored, error = brighten(shown, task.mask, self.model.restorer)
+            if self.stack.shape[0] >= FEWEST_SLICES and task.mask.any():
+                restored = self._guided().level(span, shown, restored, task.mask)
+            error = tone.expand_error(restored, error)
         return ShadowResult(
-            **task.planes(restored, error),
+            **task.planes(tone.expand(restored), error),
             axis=self.axis,
             slab=slab,
             _surface=Deferred(lambda: self.surface[span].copy()),

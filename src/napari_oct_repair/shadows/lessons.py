@@ -7,31 +7,30 @@ import torch
 from torch import Tensor
 
 from ..learning.course import Loss, Material
-from ..learning.draw import Draw, band_lines
-from ..learning.filters import dilate
+from ..learning.draw import Draw, band_lines, soften
+from ..learning.filters import dilate, fill_missing, levels, sample
 from ..learning.model import Model
 from ..learning.pool import Pool, PoolImage, balanced
 from .multiscale import BAND_HEIGHT, level
 from .phantom import eye_phantom
 from .real_shadows import find_shadows, real_bands
 from .simulate import plant_lesions, shadowed_band
-from .survey import flag_lines, survey_scans, whole_shadows
-from .wedges import without_wedges
+from .survey import flag_lines, survey_upright, whole_shadows
 
-_HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104)
+_HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104, 24, 32, 40, 16, 32, 136)
 _DEPTH = 192
 
 
 def prepare(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
-    """Each scan with its boundaries, and with its wedges and shadows blanked."""
+    """Each scan with its boundaries, and with its shadows blanked."""
     sources = []
-    for image in images:
-        survey = survey_scans(image[None], model.anatomy)
+    for scan in images:
+        image, survey = survey_upright(scan, model.anatomy)
         shadowed = flag_lines(whole_shadows(survey.shadow), 0.75)[0]
         lines = torch.cat([survey.surface, survey.membrane])
         row = torch.arange(len(image), device=image.device)[:, None]
         centres = (row > lines[0]) & (row < lines[1] + 40) & ~dilate(shadowed, 5)
-        sources.append(PoolImage(without_wedges(image[None])[0].masked_fill(shadowed, torch.nan), centres, lines=lines))
+        sources.append(PoolImage(image.masked_fill(shadowed, torch.nan), centres, lines=lines))
     return sources
 
 
@@ -81,7 +80,7 @@ def inpainter_lesson(model: Model, material: Material, draw: Draw) -> Loss:
 
 def restoring(model: Model, pool: Pool, draw: Draw) -> Loss:
     def loss(step: int) -> Tensor:
-        clean, surface, membrane = _bands(pool, _HEIGHTS[step % len(_HEIGHTS)], draw)
+        clean, surface, membrane = _as_other_devices(*_bands(pool, _HEIGHTS[step % len(_HEIGHTS)], draw), draw)
         clean = plant_lesions(clean, surface, membrane, draw)
         damaged, mask = shadowed_band(clean, surface, membrane, draw)
         return model.restorer.loss(clean.mT, damaged.mT, mask.mT)
@@ -109,6 +108,23 @@ def _clear_lines(model: Model, material: Material, draw: Draw) -> Pool:
 def _bands(pool: Pool, height: int, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
     clean, lines, top = pool.crops((_DEPTH, height), draw, upright=True)
     return clean, lines[:, :1] - top, lines[:, 1:] - top
+
+
+def _as_other_devices(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+    """Some bands as a steep eye or a finer grid shows them, and some with the speckle of a single frame."""
+    row, column = draw.grid(clean.shape)
+    zoom = torch.where(draw.chance(0.15), draw.log_uniform(1.2, 3), 1)
+    slope = draw.chance(0.2) * draw.uniform(-1, 1) * min(2.5, 80 / len(column))
+    drop = (slope * (column - len(column) / 2) + (1 - zoom) * len(row) / 2).round()
+    source = (row - drop) / zoom
+    scans = sample(fill_missing(clean), source, 1)
+    is_missing = sample(clean.isnan().float(), source, 1) > 0
+    dark, span = levels(clean, ~clean.isnan())
+    speckle = (draw.uniform(0.02, 1, (len(row), len(column))).log().neg() + 0.05).log() + 0.42  # of a dB display
+    strength = draw.chance(0.15) * draw.uniform(0.02, 0.16) * torch.lerp(span, scans - dark, draw.uniform(0, 0.7))
+    scans = (scans + strength * soften(speckle, draw.uniform(0, 0.8), draw.uniform(0, 0.5))).clamp(0, 1)
+    is_missing |= (source < 0) | (source > len(row) - 1)
+    return scans.masked_fill(is_missing, torch.nan), surface * zoom + drop, membrane * zoom + drop
 
 
 def _flat_bands(pool: Pool, draw: Draw) -> Tensor:

@@ -11,23 +11,23 @@ from ..learning.layers import across_layers
 from ..learning.model import Model
 from ..learning.pool import Pool, PoolImage
 from .simulate import plant_lesions
-from .survey import flag_lines, survey_scans, whole_shadows
-from .wedges import without_wedges
+from .survey import flag_lines, survey_upright, whole_shadows
 
 _CLEAR_EDGE = 5  # A-lines that a band needs free of shadow on each side
 _DEPTH_BLUR = 6  # rows over which the missing brightness is averaged
+_MOST_GAIN = 2.5
 
 
 def find_shadows(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
     """Scans with crop centres in their shadows. The lines are the surface, the membrane, the start and the flags."""
     sources = []
-    for image in images:
-        survey = survey_scans(image[None], model.anatomy)
+    for scan in images:
+        image, survey = survey_upright(scan, model.anatomy)
         flags = flag_lines(whole_shadows(survey.shadow), 0.5)
         lines = torch.cat([survey.surface, survey.membrane, survey.start(survey.membrane), flags.float()])
         is_middle = blur(lines[3], 2) > 0.9
         near = (torch.arange(len(image), device=image.device)[:, None] - lines[1]).abs() < 25
-        sources.append(PoolImage(without_wedges(image[None])[0], near & is_middle, float(is_middle.sum()), lines))
+        sources.append(PoolImage(image, near & is_middle, float(is_middle.sum()), lines))
     return sources
 
 
@@ -44,9 +44,12 @@ def real_bands(pool: Pool, shape: tuple[int, int], draw: Draw) -> tuple[Tensor, 
     has_flanks = ~(shadowed[..., :_CLEAR_EDGE].all(2, keepdim=True) | shadowed[..., -_CLEAR_EDGE:].all(2, keepdim=True))
     mask = shadowed & (row > start) & has_flanks & ~scans.isnan()
     known = ~mask & ~scans.isnan()
-    dark, _ = levels(scans, known)
+    dark, span = levels(scans, known)
     signal = (scans - dark).nan_to_num()
     beside = across_layers(signal.mT, known.mT, mask.mT).mT
-    target = scans + mask * blur((beside - signal) * mask, _DEPTH_BLUR, 1)
+    # A gain brings back the contrast of the layers, and an offset what is then still missing.
+    wanted, left = (blur(plane.clamp(min=0) * mask, _DEPTH_BLUR, 1) + 0.1 * span for plane in (beside, signal))
+    raised = signal + ((wanted / left).clamp(1, _MOST_GAIN) - 1) * blur(blur(signal, 1, 1), 0.7)
+    target = scans + mask * (raised - signal + blur((beside - raised) * mask, _DEPTH_BLUR, 1))
     planted = plant_lesions(target, surface, membrane, draw)
     return planted, scans + (planted - target) * (1 - mask * draw.uniform(0.2, 0.6)), mask

@@ -27,7 +27,9 @@ def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) 
     offset, narrowing = draw.uniform(0.3, 0.6), draw.uniform(0.4, 0.6)
     first, second = (cross_section((across + side * offset) / narrowing, taper) for side in (-1, 1))
     opacity = torch.where(draw.chance(0.2), 1 - (1 - first) * (1 - second * draw.uniform(0.3, 1)), opacity)
-    damaged = shade(clean, opacity * draw.uniform(0.08, 0.98) * ~draw.chance(0.1), start, draw)
+    # The largest vessels leave next to nothing across most of their width.
+    strength = torch.where(draw.chance(0.1), draw.uniform(1, 1.6), draw.uniform(0.08, 0.98)) * ~draw.chance(0.1)
+    damaged = cast_shadow(clean, opacity * strength, start, draw)
 
     is_erased = draw.chance(0.25)
     is_whole_line = torch.where(is_erased, draw.chance(0.75), draw.chance(0.2))

@@ -11,10 +11,10 @@ from torch import Tensor
 from ..learning.filters import blur, levels, neighbourhoods, run_maximum, sample
 from .anatomy import THICKNESS, Anatomy, likely_shrinkage, shrink
 from .display import Tone, looks_upside_down, turned
-from .wedges import between, scanned_rows
 
 SURE = 0.5  # the least certainty of a membrane that is not interpolated or in doubt
-_EDGE_SCORE = 0.12  # where a shadow ends sideways
+EDGE_SCORE = 0.12  # where a shadow ends sideways
+USUAL_SCORE = 0.45  # what a shadow must reach at the default sensitivity
 _MARGIN = 1  # A-lines added on each side
 _WELL_READ = 0.6  # the mean certainty below which a scan is also tried in other ways
 _RETINA = 0.12  # the least share of sure A-lines in a scan of a retina
@@ -43,9 +43,10 @@ class ShadowSurvey(NamedTuple):
 
 
 def survey_scans(scans: Tensor, anatomy: Anatomy) -> ShadowSurvey:
-    """Each scan is read in its likeliest way, and again in others if that leaves doubt or shows another scale."""
-    scans = Tone.of(scans).compress(scans)
-    scans = torch.where(between(*scanned_rows(scans), scans.shape[1]), scans, torch.nan)
+    """Each scan is read in its likeliest way, and again in others if that leaves doubt or shows another scale.
+
+    Their intensities must have been compressed.
+    """
     likely, guess = likely_shrinkage(scans.shape[1]), looks_upside_down(scans)
     best, shrinkage = _read(scans, guess, likely, anatomy), scans.new_full((len(scans),), likely)
 
@@ -73,13 +74,23 @@ def survey_scans(scans: Tensor, anatomy: Anatomy) -> ShadowSurvey:
     return ShadowSurvey(surface, membrane, best.certainty * is_retina, best.shadow * is_retina, best.onset)
 
 
+def survey_upright(scan: Tensor, anatomy: Anatomy) -> tuple[Tensor, ShadowSurvey]:
+    """One scan as the networks see it, and the survey of that."""
+    scans = Tone.of(scan[None]).compress(scan[None])
+    survey = survey_scans(scans, anatomy)
+    if not survey.is_upside_down:
+        return scans[0], survey
+    last = len(scan) - 1
+    return scans[0].flip(0), survey._replace(surface=last - survey.surface, membrane=last - survey.membrane)
+
+
 def whole_shadows(shadow: Tensor) -> Tensor:
     """One score across the width of each shadow: its highest."""
-    return neighbourhoods(run_maximum(shadow, shadow > _EDGE_SCORE), _MARGIN).amax(-1)
+    return neighbourhoods(run_maximum(shadow, shadow > EDGE_SCORE), _MARGIN).amax(-1)
 
 
 def flag_lines(scores: Tensor, sensitivity: float) -> Tensor:
-    return scores > float(np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.45, _EDGE_SCORE)))
+    return scores > float(np.interp(sensitivity, (0, 0.5, 1), (0.95, USUAL_SCORE, EDGE_SCORE)))
 
 
 def _read(scans: Tensor, is_upside_down: Tensor, down: float, anatomy: Anatomy) -> ShadowSurvey:
@@ -106,7 +117,7 @@ def _onset(scans: Tensor, surface: Tensor, membrane: Tensor, shadow: Tensor) -> 
     depths = torch.linspace(0.2, 0.6, 17, device=scans.device)[:, None]
     dark, span = levels(scans, ~scans.isnan())
     tissue = sample(((scans - dark) / span).nan_to_num(), torch.lerp(surface[:, None], membrane[:, None], depths), 1)
-    clear, weight = (1.01 - shadow[:, None] / _EDGE_SCORE).clamp(min=0.01), shadow[:, None] + 0.01
+    clear, weight = (1.01 - shadow[:, None] / EDGE_SCORE).clamp(min=0.01), shadow[:, None] + 0.01
     deficit = blur(tissue * clear, 6) / blur(clear, 6) - tissue
     deficit = blur(deficit * weight, 1.5) / blur(weight, 1.5)
     # Leaving out dimmed tissue shows as a seam, while taking in intact tissue does no harm.
