@@ -79,7 +79,10 @@ def test_optovue(tmp_path, pixels, reads_as, refused):
     assert [series.files for series in list_series(path)] == [(path, tmp_path / "scan.txt")] * 2
     assert reads_as(path, volume, 0).spacing == pytest.approx((28, 2401 / 24, 1700 / 32))
     assert reads_as(path, line[0], 1).spacing == pytest.approx((2401 / 24, 2700 / 50))
-    path.write_bytes(path.read_bytes()[:-4])
+    path.write_bytes(path.read_bytes() + bytes(400))
+    with pytest.warns(UserWarning, match="only the first step"):
+        reads_as(path, volume)
+    path.write_bytes(path.read_bytes()[:-404])
     refused(path, "truncated", series=1)
     (tmp_path / "scan.txt").unlink()
     refused(path, "needs scan.txt")

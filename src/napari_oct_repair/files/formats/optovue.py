@@ -31,6 +31,9 @@ def entries(path: Path) -> list[Entry]:
             start += count * rows * columns * SAMPLE.itemsize
     if not found:
         raise ValueError(f"{description.name} gives no Window Height, Scan Length and Scan Usage")
+    if path.stat().st_size > start:  # Then only the first step's place is certain.
+        note = f"it holds more than {description.name} describes, so only the first step of its pattern is read"
+        return [replace(found[0], open=lambda: replace(found[0].open(), notes=[note]))]
     return found
 
 
