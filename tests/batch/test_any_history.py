@@ -41,7 +41,7 @@ class Study(RuleBasedStateMachine):
         self.root = Path(tempfile.mkdtemp()).resolve()
         self.scans = {}  # the index in SCANS, by input file
         self.results = {}  # by output name: the item, and its scan and artifact, while its input is as it was run
-        self.masks = defaultdict(list)  # all that were made for a scan and artifact
+        self.masks = defaultdict(list)  # those that may be in force, by scan and artifact
         self.own = set()  # the content of each file that the user wrote
         self.is_settled = True  # whether the last run has seen every edit
         self.numbers = itertools.count()
@@ -100,6 +100,8 @@ class Study(RuleBasedStateMachine):
     @rule(choice=CHOICE, how=st.sampled_from(["in a review", "by hand", "in place"]))
     def edit(self, choice, how):
         item, owner = self.results[pick(self.results, choice)]
+        if how != "in place":  # A corrected output gives way to an edit that no run has used yet.
+            self.masks[owner].clear()
         mask = self.new_mask(owner)
         if how == "in a review":
             open_review(item, self.out).save(Supplied(mask=mask[None]))
