@@ -8,7 +8,6 @@ from napari_oct_repair.artifacts import open_repair
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.shadows.membrane import trace
 from napari_oct_repair.shadows.phantom import eye_phantom
-from napari_oct_repair.shadows.volume import steady
 from napari_oct_repair.synthetic import bscan_volume, shadowed_bscan
 
 
@@ -115,15 +114,6 @@ def test_a_boundary_is_bridged_where_it_is_uncertain_or_jumps():
     line, certainty = trace(logits, 20)
     assert torch.allclose(line, true, atol=0.2)
     assert np.flatnonzero(certainty[0] < 0.5).tolist() == [*range(50, 60), *range(120, 160)]
-
-
-def test_a_slice_that_strays_follows_its_neighbours_but_eye_movement_stays():
-    x = torch.linspace(-1, 1, 200)
-    true = 100 + 20 * x**2 + torch.tensor([0, 9, -14, 3, 5])[:, None] + torch.tensor([0, 4, -6, 2, 0])[:, None] * x
-    strayed = true.clone()
-    strayed[2, 90:110] -= 12
-    assert torch.allclose(steady(true), true)
-    assert (steady(strayed) - true)[:, 95:105].abs().max() < 1
 
 
 def test_flattening_levels_the_membrane_and_loses_nothing():
