@@ -1,6 +1,8 @@
 """The stripe repair of a stack of angiograms."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,7 +10,6 @@ from torch import Tensor
 
 from ..arrays import Spacing, Stack
 from ..deferred import Deferred
-from ..learning.bands import Bands, map_bands
 from ..learning.devices import download
 from ..learning.model import Model
 from ..lines import prefers_columns, turned
@@ -16,20 +17,19 @@ from ..progress import Progress, silent
 from ..repair import Chunk, Measures, Repair, Task
 from ..stream import ALL, Slices
 from ..supplied import NOTHING, Supplied
-from .detail import lost_detail
-from .detect import flag_rows, runs_along_columns
+from .frame import Chosen, Frame, find_frames, groups
 from .masks import VesselMasks
 from .measures import measure_chunk
+from .restore import Parts, restore, split_mask
 from .result import StripeResult
 from .settings import StripeSettings
-
-
-class StripeSurvey(NamedTuple):
-    axis: str
-    scores: np.ndarray  # (slices, lines)
+from .survey import Reading, StripeSurvey, read_lines, runs_along_columns
+from .verdict import Verdict, judge
 
 
 class StripeRepair(Repair[StripeResult]):
+    """Each slice is brought into its frame, worked on there, and the results are brought back."""
+
     settings: StripeSettings
     _survey: StripeSurvey | None = None
 
@@ -44,13 +44,14 @@ class StripeRepair(Repair[StripeResult]):
     def survey(self, progress: Progress = silent) -> StripeSurvey:
         if self._survey is None:
             axes = ["rows", "columns"] if self.settings.axis == "auto" else [self.settings.axis]
-
-            def score(slices: Slices) -> list[np.ndarray]:
-                return [download(self.model.detector(turned(slices.images, axis)).sigmoid()) for axis in axes]
-
-            chunks = zip(*self.stream.map(score, progress=progress), strict=True)
-            surveys = [StripeSurvey(axis, np.concatenate(scores)) for axis, scores in zip(axes, chunks, strict=True)]
-            self._survey = surveys[len(surveys) > 1 and runs_along_columns(surveys[0].scores, surveys[1].scores)]
+            frames: list[Frame] = []
+            readings: dict[str, list[Reading]] = {axis: [] for axis in axes}
+            for found, along_each in self.stream.map(partial(self._read, axes), progress=progress):
+                frames += found
+                for axis, along_it in zip(axes, along_each, strict=True):
+                    readings[axis] += along_it
+            axis = axes[len(axes) > 1 and runs_along_columns(readings["rows"], readings["columns"])]
+            self._survey = StripeSurvey(axis, frames, readings[axis])
         return self._survey
 
     def found(self) -> dict[str, Any]:
@@ -58,58 +59,122 @@ class StripeRepair(Repair[StripeResult]):
 
     def vessel_mask(self, span: slice = ALL) -> np.ndarray:
         """The vessel mask of the slices in `span`, uncorrected."""
-        return np.concatenate(
-            list(self.stream.map(lambda slices: download(self.masks.margin(slices.images) > 0), span))
-        )
+
+        def find(slices: Slices) -> np.ndarray:
+            def in_frame(frame: Frame, chosen: Chosen) -> list[Tensor]:
+                return [frame.to_slice(self.masks.margin(frame.to_scan(slices.images[chosen]))) > 0]
+
+            [vessels] = _in_frames([self._vessel_frame(frame) for frame in find_frames(slices.images)], in_frame)
+            return download(vessels & ~slices.images.isnan())
+
+        return np.concatenate(list(self.stream.map(find, span)))
 
     def measure(self, chunk: Chunk[StripeResult], spacing: Spacing) -> list[Measures]:
         slices = zip(super().measure(chunk, spacing), measure_chunk(self, chunk, spacing), strict=True)
         return [common | vessels.columns() for common, vessels in slices]
 
-    def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
-        return flag_rows(self.survey().scores[span], sensitivity)
+    def _read(self, axes: Sequence[str], slices: Slices) -> tuple[list[Frame], list[list[Reading]]]:
+        """A chunk's frames, and its readings along each of the axes."""
+        frames = find_frames(slices.images)
+        readings = np.empty((len(axes), len(frames)), object)
+        for frame, chosen in groups(frames):
+            scans = frame.to_scan(slices.images[chosen])
+            readings[:, chosen] = [read_lines(self.model, turned(scans, axis)) for axis in axes]
+        return frames, readings.tolist()
+
+    def _flag(self, span: slice, sensitivity: float) -> Any:
+        return [reading.flags(sensitivity) for reading in self.survey().readings[span]]
+
+    def _detected(self, span: slice, sensitivity: float) -> Tensor:
+        survey, masks = self.survey(), []
+        found = zip(survey.frames[span], survey.readings[span], self._flag(span, sensitivity), strict=True)
+        for frame, reading, flags in found:
+            length = (frame.across if survey.axis == "rows" else frame.down).count
+            lines = reading.tilt.mask(torch.from_numpy(flags).to(self.device), length)
+            masks.append(frame.mask_to_slice(turned(lines, survey.axis)))
+        return torch.cat(masks)
 
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
-        return turned(flags[..., None], self.axis).expand(-1, *self.stack.shape[1:])
+        """In an enlarged export, a stroke stands for the whole of each scan line that it touches."""
+        strokes = turned(flags[..., None], self.axis).expand(-1, *self.stack.shape[1:])
+        pairs = zip(self.survey().frames[span], strokes, strict=True)
+        return strokes | torch.cat([frame.mask_to_slice(frame.touched(one[None])) for frame, one in pairs])
 
     def _restore(self, task: Task) -> StripeResult:
-        images = task.images
-        masks = {axis: part for axis, part in self._split(task.mask).items() if part.any()}
-        restored, error, detail = images.clone(), torch.zeros_like(images), torch.zeros_like(images)
-        for axis, part in masks.items():
-            source = images
-            if len(masks) > 1:  # rows are repaired without the striped columns, and those then with the repaired rows
-                source = images.masked_fill(masks["columns"], torch.nan) if axis == "rows" else restored.clone()
-            self._restore_rows(*(turned(plane, axis) for plane in (source, part, restored, error, detail)))
+        own = None if self.supplied.vessels is None else self.stream.upload_mask(self.supplied.vessels, task.span)
 
-        given = None if self.supplied.vessels is None else self.stream.upload_mask(self.supplied.vessels, task.span)
-        vessels = self.masks.corrected(images, restored, error, masks, given) > 0
+        def in_frame(frame: Frame, chosen: Chosen) -> list[Tensor]:
+            return self._restore_in(frame, task.images[chosen], task.mask[chosen], None if own is None else own[chosen])
+
+        frames = find_frames(task.images)
+        restored, error, margin = _in_frames(frames, in_frame)
+        vessels = (margin > 0) & ~task.images.isnan()
         is_detected = self.supplied.mask is None or self.settings.axis != "auto"
-        axis = self.axis if is_detected else "columns" if prefers_columns(task.mask.any(0)) else "rows"
+        verdicts = Deferred(partial(self._judge, task.span, frames, np.packbits(download(task.mask), -1)))
         return StripeResult(
-            # The detail is part noise, so it comes after the vessel mask and counts as error.
-            **task.planes(restored.add_(detail), error.hypot_(detail)),
-            axis=axis,
-            vessels=download(vessels),
+            **task.planes(restored, error),
+            axis=self.axis if is_detected else "columns" if prefers_columns(task.mask.any(0)) else "rows",
+            vessels=download(vessels if own is None else torch.where(task.mask, vessels, own)),
             threshold=self.masks.threshold,
-            _findings=Deferred.of([{} for _ in images]),
+            _findings=Deferred(lambda: [verdict.concerns for verdict in verdicts.value]),
+            _lost=Deferred(lambda: download(torch.cat([verdict.lost for verdict in verdicts.value]))),
         )
 
-    def _restore_rows(self, images: Tensor, mask: Tensor, *outputs: Tensor) -> None:
-        def restore(bands: Bands) -> tuple[Tensor, Tensor, Tensor]:
-            damaged, defects = bands.cut(images), bands.cut(mask)
-            restored, error = self.model.restorer(damaged, defects, bands.present)
-            return restored, error, lost_detail(damaged, defects, restored, error, self.settings.detail)
+    def _restore_in(self, frame: Frame, images: Tensor, mask: Tensor, own: Tensor | None) -> list[Tensor]:
+        """The restored slices and their error, which hold under the mask, and the margin of their vessel mask."""
+        scans, parts = self._framed(frame, images, mask)
+        estimate, error, detail = restore(self.model.restorer, scans, parts, self.settings.detail)
+        # The detail is part noise, so the vessel mask is made without it, and it counts as error.
+        planes = [frame.to_slice(estimate + detail), frame.to_slice(error.hypot(detail)).clamp_(min=0)]
+        if (finer := self._vessel_frame(frame)) != frame:
+            estimate = finer.to_scan(torch.where(mask, frame.to_slice(estimate), images))
+            error = finer.to_scan(frame.to_slice(error).clamp_(min=0) * mask)
+            scans, parts = self._framed(finer, images, mask)
+        margin = self.masks.corrected(scans, estimate, error, parts, None if own is None else finer.mask_to_scan(own))
+        return [*planes, finer.to_slice(margin)]
 
-        map_bands(restore, mask, outputs)
+    def _framed(self, frame: Frame, images: Tensor, mask: Tensor) -> tuple[Tensor, Parts]:
+        scans = frame.to_scan(images)
+        return scans, split_mask(frame.mask_to_scan(mask), scans.isnan(), self.settings.axis)
 
-    def _split(self, mask: Tensor) -> dict[str, Tensor]:
-        """The parts of a mask to repair as rows and as columns. A slice can have stripes of both kinds."""
-        if self.settings.axis != "auto":
-            return {self.settings.axis: mask}
-        whole_rows, whole_columns = mask.all(2, keepdim=True), mask.all(1, keepdim=True)
-        columns = mask & (whole_columns | prefers_columns(mask & ~whole_rows)[:, None, None] & ~whole_rows)
-        return {"rows": mask & ~columns, "columns": columns}
+    def _vessel_frame(self, frame: Frame) -> Frame:
+        """The flux's widths and threshold are set for the user's own pixels."""
+        return frame.box if self.settings.vessel_method == "flux" else frame
+
+    def _judge(self, span: slice, frames: list[Frame], packed_masks: np.ndarray) -> list[Verdict]:
+        """It reads the slices again, so that a result that is never asked for its verdict holds next to nothing."""
+        masks = np.unpackbits(packed_masks, -1, self.stack.shape[2]).view(bool)
+
+        def judge_chunk(slices: Slices) -> list[Verdict]:
+            verdicts = []
+            for index, image in enumerate(slices.images, slices.span.start):
+                frame, mask = frames[index - span.start], torch.from_numpy(masks[None, index - span.start])
+                scan, parts = self._framed(frame, image[None], mask.to(self.device))
+                read = partial(self._reading, index, frame, scan)
+                concerns, lost = judge(self.model, scan, parts, self.settings.axis, read)
+                verdicts.append(Verdict(concerns, frame.mask_to_slice(lost).cpu() & mask))
+            return verdicts
+
+        return [verdict for verdicts in self.stream.map(judge_chunk, span) for verdict in verdicts]
+
+    def _reading(self, index: int, frame: Frame, scan: Tensor, axis: str) -> Reading:
+        """The survey's, if there is one to fit."""
+        if self._survey and (self._survey.axis, self._survey.frames[index]) == (axis, frame):
+            return self._survey.readings[index]
+        return read_lines(self.model, turned(scan, axis))[0]
+
+
+def _in_frames(frames: Sequence[Frame], work: Callable[[Frame, Chosen], list[Tensor]]) -> list[Tensor]:
+    """The planes that `work` makes of each group of slices with one frame, put together in the slices' order."""
+    outputs: list[Tensor] = []
+    for frame, chosen in groups(frames):
+        planes = work(frame, chosen)
+        if isinstance(chosen, slice):
+            return planes
+        outputs = outputs or [plane.new_empty(len(frames), *plane.shape[1:]) for plane in planes]
+        for output, plane in zip(outputs, planes, strict=True):
+            output[chosen] = plane
+    return outputs
 
 
 REPAIR = StripeRepair

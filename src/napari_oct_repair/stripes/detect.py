@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -57,23 +56,3 @@ class GatedStripeDetector(nn.Module):
 def reached_by_a_third(segments: Tensor) -> Tensor:
     """For each row, the value that a third of its segments reach."""
     return segments.nanquantile(2 / 3, -1, interpolation="lower")
-
-
-def runs_along_columns(row_scores: np.ndarray, column_scores: np.ndarray) -> bool:
-    """Whether the stripes are vertical. The edges where a scanner turns round are often bright, and count for less."""
-
-    def evidence(scores: np.ndarray) -> float:
-        line = np.arange(scores.shape[1])
-        return float(np.sum(np.where(np.minimum(line, line[::-1]) < 8, scores / 2, scores) ** 3))
-
-    return evidence(column_scores) > max(evidence(row_scores), 0.08)
-
-
-def flag_rows(scores: np.ndarray, sensitivity: float) -> np.ndarray:
-    """Rows above the threshold, with their fainter neighbours."""
-    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.35, 0.08))
-    flags = scores > threshold
-    for _ in range(2):
-        padded = np.pad(flags, ((0, 0), (1, 1)))
-        flags |= (padded[:, 2:] | padded[:, :-2]) & (scores > 0.6 * threshold)
-    return flags

@@ -36,13 +36,13 @@ class Grid:
     def count(self) -> int:
         return math.floor((self.size - 0.25 - self.first) / self.step) + 1
 
-    def centres(self) -> Tensor:
+    def centres(self, device: torch.device) -> Tensor:
         """Each sample's place among the pixels."""
-        return (self.first + self.step * torch.arange(self.count)).clamp(0, self.size - 1)
+        return (self.first + self.step * torch.arange(self.count, device=device)).clamp(0, self.size - 1)
 
-    def places(self) -> Tensor:
+    def places(self, device: torch.device) -> Tensor:
         """Each pixel's place among the samples."""
-        return ((torch.arange(self.size) - self.first) / self.step).clamp(0, self.count - 1)
+        return ((torch.arange(self.size, device=device) - self.first) / self.step).clamp(0, self.count - 1)
 
 
 def find_grids(images: Tensor) -> list[Grid]:

@@ -7,32 +7,35 @@ import torch
 from torch import Tensor
 
 from ..learning.course import Loss, Material
-from ..learning.devices import download
 from ..learning.draw import Draw
 from ..learning.filters import dilate, resize
 from ..learning.model import Model
 from ..learning.pool import Pool, PoolImage, balanced
-from .detect import flag_rows, runs_along_columns
+from ..lines import turned
 from .dimming_lessons import dimming_loss, stepped_rows
-from .grader_lessons import grader_loss
+from .frame import find_frames
+from .grader_lessons import LEAST_BLACK_IF_WEAK, MOST_BLACK_IF_STRONG, Crops, black_share, grader_loss
 from .jump_lessons import jump_loss
 from .phantom import angiogram_phantom
 from .simulate import striped_band, within_field
 from .stripe_lessons import lifted_rows, stripe_loss
+from .survey import read_lines, runs_along_columns
 
 HEIGHTS = (16, 24, 32, 16, 24, 40, 24, 32, 48, 56, 24, 32, 16, 40, 24, 48, 96)
 _LENGTHS = (256, 320, 192, 320, 256, 320, 128, 448)
+_GRADED = (128, 128)
 
 
 def prepare(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
-    """Each angiogram with its stripes along the rows, and blanked."""
+    """Each angiogram on its own grid, with its lines along the rows, and the defective ones blanked."""
     sources = []
-    for image in images:
-        scores, turned_scores = (download(model.detector(view[None]).sigmoid()) for view in (image, image.T))
-        if runs_along_columns(scores, turned_scores):
-            image, scores = image.T, turned_scores
-        striped = torch.from_numpy(flag_rows(scores, 0.6)).to(image.device) | lifted_rows(image[None])
-        sources.append(_blanked(image, striped))
+    for scan in map(_scan_of, images):
+        readings = {axis: read_lines(model, turned(scan, axis)) for axis in ("rows", "columns")}
+        axis = "columns" if runs_along_columns(readings["rows"], readings["columns"]) else "rows"
+        [reading] = readings[axis]
+        straight = reading.tilt.straighten(turned(scan, axis))
+        spoilt = torch.from_numpy(reading.flags(0.6)).to(scan.device) | lifted_rows(straight)
+        sources.append(_blanked(straight[0], spoilt))
     return sources
 
 
@@ -75,13 +78,20 @@ def jump_lesson(model: Model, material: Material, draw: Draw) -> Loss:
 
 def grader_lesson(model: Model, material: Material, draw: Draw) -> Loss:
     """The extra images called "others" are real ones that are no angiograms."""
-    pool, shape = _screened_by_rule(material, draw, stepped_rows), (128, 128)
+    scans = [PoolImage(scan[0], ~scan[0].isnan()) for scan in map(_scan_of, material.images)]
+    strong = [scan for scan in scans if black_share(scan.image) < MOST_BLACK_IF_STRONG]
+    weak = [scan for scan in scans if black_share(scan.image) > LEAST_BLACK_IF_WEAK]
+    if len(weak) > len(strong):  # then black is how this device shows any scan
+        strong, weak = scans, []
     pictures = [torch.tensor(image / image.max(), dtype=torch.float32) for image in material.extras.get("others", [])]
-    others = Pool([PoolImage(image, image > image.mean()) for image in pictures], draw) if pictures else None
+    others = [PoolImage(image, image > image.mean()) for image in pictures]
+    pool = Pool(augment(balanced(strong or scans), draw), draw)
+    further = [Pool(images, draw) if images else None for images in (weak, others)]
 
     def loss(step: int) -> Tensor:
-        clean = within_field(pool.crops(shape, draw)[0], draw)
-        return grader_loss(model.grader, clean, others.crops(shape, draw)[0] if others else None, draw)
+        clean = within_field(pool.crops(_GRADED, draw)[0], draw)
+        crops = Crops(clean, *(one.crops(_GRADED, draw)[0] if one else None for one in further))
+        return grader_loss(model.grader, crops, draw)
 
     return loss
 
@@ -100,12 +110,18 @@ def restoring(model: Model, pool: Pool, draw: Draw) -> Loss:
 
 def _screened_by_rule(material: Material, draw: Draw, spoilt_rows: Callable[[Tensor], Tensor]) -> Pool:
     """For the parts that come first, when there is no detector yet to screen the images."""
-    images = [_blanked(image, spoilt_rows(image[None])) for image in material.images]
+    images = [_blanked(scan[0], spoilt_rows(scan)) for scan in map(_scan_of, material.images)]
     return Pool(augment(balanced(images), draw), draw)
 
 
 def _whole_rows(pool: Pool, rows: int, step: int, draw: Draw) -> Tensor:
     return within_field(pool.crops((rows, _LENGTHS[step % len(_LENGTHS)]), draw)[0], draw)
+
+
+def _scan_of(image: Tensor) -> Tensor:
+    """As a batch of one."""
+    [frame] = find_frames(image[None])
+    return frame.to_scan(image[None]).clamp(0, 1)
 
 
 def _blanked(image: Tensor, striped: Tensor) -> PoolImage:

@@ -129,7 +129,7 @@ def measure_slice(
 
 def _unknown(result: StripeResult) -> np.ndarray:
     is_unusable = max(result.concerns.values()) >= UNUSABLE
-    return result.field if is_unusable else ~result.field
+    return result.field if is_unusable else ~result.measurable
 
 
 def _completed(spacing: Spacing, settings: StripeSettings, field: np.ndarray) -> Spacing:

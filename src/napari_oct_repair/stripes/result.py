@@ -1,16 +1,14 @@
 """What the stripe repair returns."""
 
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ..damage import Concerns
-from ..lines import prefers_columns, turned
+from ..deferred import Deferred
+from ..lines import prefers_columns
 from ..results import Result
-
-WIDEST_TRUSTED = 32
-LARGEST_DENSITY_SHIFT = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +22,17 @@ class StripeResult(Result):
 
     vessels: np.ndarray
     threshold: float | None
+    _lost: Deferred[np.ndarray] = dataclasses.field(repr=False)
+
+    @property
+    def lost(self) -> np.ndarray:
+        """The defects that held no signal, as in a blink. What fills them is a guess from the lines around."""
+        return self._lost.value
+
+    @property
+    def measurable(self) -> np.ndarray:
+        """The field without the lost lines."""
+        return self.field & ~self.lost
 
     @cached_property
     def enhanced(self) -> np.ndarray:
@@ -33,16 +42,3 @@ class StripeResult(Result):
     def _runs_along_rows(self) -> bool:
         is_partly_masked = self.defects.any() and not self.unrepaired
         return not prefers_columns(self.defects) if is_partly_masked else super()._runs_along_rows()
-
-    def _judge(self) -> Concerns:
-        return super()._judge() | {
-            "wide defect": self.damage.widest / WIDEST_TRUSTED,
-            "density differs from the clear lines": self._density_shift() / LARGEST_DENSITY_SHIFT,
-        }
-
-    def _density_shift(self) -> float:
-        axis, clear = "rows" if self.damage.along_rows else "columns", ~self.damage.lines
-        vessels, area = (np.count_nonzero(turned(plane, axis), axis=1) for plane in (self.vessels, self.field))
-        if not (vessels[clear].any() and area[clear].any()):
-            return 0.0
-        return float(abs(vessels.sum() / area.sum() / (vessels[clear].sum() / area[clear].sum()) - 1))
