@@ -4,6 +4,9 @@ import numpy as np
 from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox
 
+from napari_oct_repair.widgets.jobs import Worker
+from napari_oct_repair.widgets.session import open_sessions
+
 STRIPES, SHADOWS, BATCH, ADAPT = "Repair OCTA stripes", "Repair B-scan shadows", "Batch repair", "Adapt to my data"
 LEFT = Qt.MouseButton.LeftButton
 
@@ -28,17 +31,21 @@ class Driver:
     def close(self):
         for widget in self.widgets:
             self.viewer.window.remove_dock_widget(widget)
-            widget.jobs._worker.shutdown()
+            widget.jobs.worker.wait()
+        for session in list(open_sessions):
+            session.close()
+            for worker in session.findChildren(Worker):
+                worker.wait()
 
     def settle(self):
         """Wait until no job runs and no timer is about to start one."""
 
         def is_quiet():
-            owners = list(self.widgets)
-            for workspace in [widget.workspace for widget in self.widgets if hasattr(widget, "workspace")]:
-                owners += [workspace.arrangement, *(s.mask for s in workspace._sessions.values())]
+            arrangements = [widget.workspace.arrangement for widget in self.widgets if hasattr(widget, "workspace")]
+            owners = [*self.widgets, *arrangements, *open_sessions]
             timers = [timer for owner in owners for timer in owner.findChildren(QTimer) if timer.isSingleShot()]
-            return not any(widget.jobs.busy for widget in self.widgets) and not any(t.isActive() for t in timers)
+            workers = [worker for owner in owners for worker in owner.findChildren(Worker)]
+            return not any(worker.busy for worker in workers) and not any(timer.isActive() for timer in timers)
 
         QApplication.processEvents()
         self.qtbot.waitUntil(is_quiet, timeout=120_000)
@@ -72,7 +79,7 @@ class Driver:
         x, y, _, w = to_canvas.map([column + 0.5, row + 0.5])
         return QPoint(round(x / w), round(y / w))
 
-    def drag(self, layer, start, end):
+    def drag(self, layer, start, end, *, wait=True):
         """Drag the mouse between two (row, column) pixels of an image or labels layer."""
         points = [self.on_canvas(layer, *pixel) for pixel in np.linspace(start, end, 3)]
         self.qtbot.mousePress(self.canvas.native, LEFT, pos=points[0])
@@ -80,7 +87,12 @@ class Driver:
             self.qtbot.mouseMove(self.canvas.native, point)
             self.qtbot.wait(30)
         self.qtbot.mouseRelease(self.canvas.native, LEFT, pos=points[-1])
-        self.settle()
+        if wait:
+            self.settle()
+
+    def drawn(self, name):
+        """The pixels of a layer that are on the canvas."""
+        return self.layers[name]._slice.image.raw
 
     def assert_images_fit(self):
         """The bottom layer is drawn whole, and at a useful size."""
@@ -98,6 +110,6 @@ class Driver:
 
 def clear_line(mask, axis=1):
     """The line farthest from any defect and from the border."""
-    defective = np.flatnonzero(np.r_[True, mask.any(axis=axis), True]) - 1
+    defective = np.flatnonzero(np.r_[True, np.asarray(mask).any(axis=axis), True]) - 1
     widest = np.diff(defective).argmax()
     return int(defective[widest : widest + 2].mean())

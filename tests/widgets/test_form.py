@@ -4,7 +4,7 @@ import sys
 from qtpy.QtWidgets import QAbstractButton, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit, QScrollBar
 
 from napari_oct_repair import ShadowSettings, StripeSettings
-from napari_oct_repair.api import warm_up
+from napari_oct_repair.artifacts import warm_up
 from napari_oct_repair.files import load_settings, save_settings
 from napari_oct_repair.widgets import remembered
 

@@ -1,11 +1,8 @@
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
 import napari_oct_repair as oct_repair
 from napari_oct_repair import synthetic
-from napari_oct_repair.shadows.enface import en_face
-from napari_oct_repair.widgets.membrane import redraw
 
 from .driver import SHADOWS, clear_line
 
@@ -49,8 +46,8 @@ def test_a_snapped_stroke_starts_under_the_vessel(napari_window, bscan):
     top = mask[:, column].argmax()
     assert 30 < top < bscan.membrane[column] and mask[top:, column].all()
     expected = oct_repair.correct_shadows(bscan.damaged, mask)
-    np.testing.assert_allclose(ui.layers["scan restored"].data, expected.restored, atol=1)
-    np.testing.assert_allclose(ui.layers["scan flattened"].data, expected.flattened, atol=1)
+    np.testing.assert_array_equal(ui.drawn("scan restored"), expected.restored)
+    np.testing.assert_array_equal(ui.drawn("scan flattened"), expected.flattened)
 
 
 def test_dragging_a_point_corrects_the_membrane(napari_window, bscan, tmp_path):
@@ -62,10 +59,15 @@ def test_dragging_a_point_corrects_the_membrane(napari_window, bscan, tmp_path):
     row, column = points[20]
     ui.drag(scan, (row, column), (row + 25, column))
 
-    found, membrane = oct_repair.find_membrane(bscan.damaged), widget.workspace.session.repair.membrane[0]
+    found, membrane = (
+        oct_repair.find_membrane(bscan.damaged),
+        widget.workspace.session.current_chunk().result.membrane[0],
+    )
     assert abs(membrane[int(column)] - (row + 25)) < 2
-    outside = np.r_[: int(points[19, 1]), int(points[21, 1]) : len(found)]
-    np.testing.assert_array_equal(membrane[outside], found[outside])
+    assert np.abs(np.diff(membrane)).max() < 1.5  # no spike
+    np.testing.assert_array_equal(membrane[:40], found[:40])
+    rows, columns = ui.layers["scan membrane"].data.T
+    np.testing.assert_allclose(rows, membrane[columns.astype(int)])
     expected = oct_repair.correct_shadows(bscan.damaged, ui.layers["scan defects"].data, membrane=membrane)
     np.testing.assert_array_equal(ui.layers["scan flattened"].data, expected.flattened)
 
@@ -78,45 +80,66 @@ def test_dragging_a_point_corrects_the_membrane(napari_window, bscan, tmp_path):
     np.testing.assert_array_equal(ui.layers["scan membrane"].data, points)
 
 
-def test_the_en_face_view_compares_before_and_after(napari_window):
+@pytest.fixture(scope="module")
+def volume():
+    return np.stack([synthetic.shadowed_bscan(seed).damaged for seed in range(5)])
+
+
+def test_the_en_face_view_shows_any_slab_and_takes_strokes(napari_window, volume):
     ui = napari_window
-    volume = np.stack([synthetic.shadowed_bscan(seed).damaged for seed in range(5)])
     ui.viewer.add_image(volume, name="scan", scale=(300, 2, 12), units="um")
     widget = ui.open(SHADOWS)
-    ui.click(widget, "Repair")
     ui.click(widget, "En-face view")
-
-    expected = oct_repair.correct_shadows(volume)
-    assert ui.cells() == [["scan en face, before"], ["scan en face, after"]]
-    np.testing.assert_allclose(ui.layers["scan en face, before"].data, en_face(volume, expected.membrane))
-    np.testing.assert_allclose(ui.layers["scan en face, after"].data, en_face(expected.restored, expected.membrane))
-    assert tuple(ui.layers["scan en face, after"].scale) == (300, 12)
-    left, right = (ui.on_canvas(ui.layers["scan en face, before"], 0, column).x() for column in (0, 383))
+    before, expected = ui.layers["scan en face, before"], oct_repair.correct_shadows(volume)
+    assert ui.cells() == [["scan en face, before", "scan en face, defects"], ["scan en face, after"]]
+    np.testing.assert_allclose(before.data, expected.en_face_before)
+    np.testing.assert_allclose(ui.drawn("scan en face, after"), expected.en_face)
+    np.testing.assert_array_equal(ui.drawn("scan en face, defects"), expected.defects.any(axis=1))
+    assert tuple(before.scale) == (300, 12)
+    left, right = (ui.on_canvas(before, 0, column).x() for column in (0, 383))
     assert 0 <= left < 40 and 0 < ui.canvas.native.width() - right < 40
 
-    ui.click(widget, "Restore my view")
-    ui.click(widget, "Side by side")
+    column = clear_line(expected.defects[1:4].any(axis=0), axis=0)
+    ui.click(widget, "Paint")
+    ui.drag(before, (1, column), (3, column))
+    mask = ui.layers["scan defects"].data[:] != 0
+    assert np.flatnonzero((mask != expected.defects).any(axis=(1, 2))).tolist() == [1, 2, 3]
+    assert mask[1:4, -1, column].all() and not mask[:, 0, column].any()
+
+    widget.form.controls["slab_bottom"].value, widget.form.controls["slab_top"].value = 40, 5
+    ui.settle()
+    choroid = oct_repair.correct_shadows(volume, mask, slab_top=5, slab_bottom=40)
+    np.testing.assert_allclose(ui.drawn("scan en face, after"), choroid.en_face)
+
+    ui.layers["scan en face, defects"].undo()
+    ui.settle()
+    np.testing.assert_array_equal(ui.layers["scan defects"].data, expected.defects)
+
+
+def test_the_membrane_is_edited_over_its_scan_after_the_en_face_view(napari_window, volume):
+    ui = napari_window
+    ui.viewer.add_image(volume, name="scan", scale=(1, 2, 12), units=("pixel", "um", "um"))
+    widget = ui.open(SHADOWS)
+    ui.click(widget, "Repair")
+    units = ui.layers.units
+    ui.click(widget, "En-face view")
+    assert ui.layers.units == units is not None
+    height, width = np.multiply(ui.layers["scan en face, after"].scale, (5, 384))
+    assert height == pytest.approx(width)
+
+    ui.click(widget, "Edit membrane")
+    assert ui.cells() == [["scan", "scan defects", "scan membrane"], ["scan restored"], ["scan flattened"]]
     ui.viewer.dims.set_current_step(0, 4)
     rows, columns = ui.layers["scan membrane"].data.T
-    np.testing.assert_allclose(rows, expected.membrane[4, columns.astype(int)])
-    assert ui.cells()[1:] == [["scan restored"], ["scan flattened"]]
+    np.testing.assert_allclose(rows, oct_repair.find_membrane(volume)[4, columns.astype(int)])
 
 
-def test_deleting_points_bridges_the_gap():
-    line = np.full(101, 50.0)
-    line[42:58] = 10
-    points = np.column_stack([line[::10], np.arange(0, 101, 10)])
-    np.testing.assert_array_equal(redraw(line, points, np.delete(points, 5, axis=0)), np.full(101, 50.0))
-
-
-@settings(derandomize=True, max_examples=50, deadline=None)
-@given(st.integers(1, 9), st.floats(0, 100), st.integers(-9, 9))
-def test_a_moved_point_changes_only_the_stretch_between_its_neighbours(moved, row, shift):
-    line = np.random.default_rng(0).uniform(40, 60, 101)
-    before = np.column_stack([line[::10], np.arange(0, 101, 10)])
-    after = before.copy()
-    after[moved] = row, 10 * moved + shift
-    redrawn = redraw(line, before, after)
-    outside = abs(np.arange(101) - 10 * moved) >= 10
-    np.testing.assert_allclose(redrawn[outside], line[outside])
-    np.testing.assert_allclose(redrawn[10 * moved + shift], row, atol=1e-9)
+def test_an_unsure_stretch_of_the_membrane_is_drawn_differently(napari_window, bscan):
+    ui, image = napari_window, bscan.damaged.copy()
+    image[:, 150:230] = np.random.default_rng(0).choice(image[:20].ravel(), (len(image), 80))  # only noise is left
+    ui.viewer.add_image(image, name="scan")
+    ui.click(ui.open(SHADOWS), "Detect")
+    points = ui.layers["scan membrane"]
+    columns, is_cross = points.data[:, 1], np.array([str(symbol) == "x" for symbol in points.symbol])
+    assert is_cross[(columns > 170) & (columns < 210)].all() and not is_cross[(columns > 20) & (columns < 100)].all()
+    assert (points.face_color[is_cross][0] != points.face_color[~is_cross][0]).any()

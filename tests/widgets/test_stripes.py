@@ -1,9 +1,11 @@
+from copy import deepcopy
+
 import numpy as np
 import tifffile
 from napari.layers import Layer
 
 import napari_oct_repair as oct_repair
-from napari_oct_repair.api import warm_up
+from napari_oct_repair.artifacts import warm_up
 from napari_oct_repair.batch import run_batch
 from napari_oct_repair.files import as_scan
 
@@ -56,20 +58,38 @@ def test_a_stroke_snaps_previews_and_undoes(napari_window, angiogram):
     assert added[row] and added.sum() <= 5 and mask.data[added].all()
     assert (restored.data[added] != first[added]).any()
     expected = oct_repair.correct_stripes(angiogram.damaged, mask.data).restored
-    np.testing.assert_allclose(restored.data, expected, atol=1)
+    np.testing.assert_array_equal(ui.drawn("scan restored"), expected)
     np.testing.assert_array_equal(restored.data[mask.data == 0], angiogram.damaged[mask.data == 0])
 
     mask.undo()
     ui.settle()
     np.testing.assert_array_equal(mask.data, detected)
-    np.testing.assert_array_equal(restored.data[added], angiogram.damaged[added])
+    np.testing.assert_array_equal(ui.drawn("scan restored"), first)
 
     ui.click(widget, "Snap to lines")
     ui.click(widget, "Live preview")
     ui.drag(scan, (row, 100), (row, 130))
     assert mask.data[row, 102:128].all() and not mask.data[row, :90].any()
-    np.testing.assert_array_equal(restored.data[row], angiogram.damaged[row])
+    np.testing.assert_array_equal(ui.drawn("scan restored"), first)
     assert "not up to date" in widget.state.text()
+    ui.click(widget, "Repair")
+    expected = oct_repair.correct_stripes(angiogram.damaged, mask.data).restored
+    np.testing.assert_array_equal(ui.drawn("scan restored"), expected)
+
+
+def test_the_preview_of_a_patch_equals_the_full_repair(napari_window, angiogram):
+    ui = napari_window
+    ui.viewer.add_image(angiogram.clean, name="scan")
+    ui.click(ui.open(STRIPES), "Repair")
+    patch = np.zeros(angiogram.clean.shape, bool)
+    patch[180:190, 100:160] = True
+    mask = ui.layers["scan defects"]
+    mask.data_setitem(np.nonzero(patch), 1)
+    ui.settle()
+    np.testing.assert_array_equal(mask.data, patch)
+    np.testing.assert_array_equal(
+        ui.drawn("scan restored"), oct_repair.correct_stripes(angiogram.clean, patch).restored
+    )
 
 
 def test_the_slider_detects_again_and_keeps_the_edits(napari_window, angiogram):
@@ -115,8 +135,10 @@ def test_vessel_settings_reach_the_result(napari_window, angiogram):
     widget = ui.open(STRIPES)
     ui.click(widget, "Repair")
     ui.click(widget, "More settings")
+    widget.form.controls["vessel_method"].value = "flux"
+    ui.settle()
     ui.click(widget, "Lock")
-    threshold = oct_repair.correct_stripes(image).threshold
+    threshold = oct_repair.correct_stripes(image, vessel_method="flux").threshold
     assert widget.form.settings.threshold == threshold
 
     first = ui.layers["scan vessels"].data.copy()
@@ -131,7 +153,12 @@ def test_vessel_settings_reach_the_result(napari_window, angiogram):
     clear = ~expected.defects
     np.testing.assert_array_equal(ui.layers["scan vessels"].data[clear], own.data[clear])
 
-    duplicate = Layer.create(*ui.layers["scan vessels"].as_layer_data_tuple())
+    own.data_setitem(np.nonzero(clear), 0)
+    ui.settle()
+    assert not ui.drawn("scan vessels")[clear].any()
+
+    duplicate = Layer.create(*deepcopy(ui.layers["scan vessels"].as_layer_data_tuple()))
+    assert isinstance(duplicate.data, np.ndarray)
     duplicate.name = "copy"
     ui.viewer.add_layer(duplicate)
     assert [widget.vessels.itemText(i) for i in range(widget.vessels.count())] == ["compute it", "scan", "mine", "copy"]
@@ -156,6 +183,39 @@ def test_a_raw_volume_is_projected_then_repaired(napari_window, angiogram):
     assert tuple(restored.scale) == (5, 7)
     assert ui.cells()[0] == ["raw projection", "raw projection defects"]
 
+    ui.type(widget.form.controls["slab_stop"].line, "3")
+    assert not ui.drawn("raw projection restored").any()
+
+
+def test_the_field_and_the_flags_are_shown_and_the_field_can_be_redrawn(napari_window, angiogram, tmp_path):
+    ui, framed = napari_window, np.pad(angiogram.damaged, 20, constant_values=255)
+    scan = ui.viewer.add_image(np.stack([framed, framed]), name="scan")
+    widget = ui.open(STRIPES)
+    ui.click(widget, "Repair")
+    found, field = oct_repair.correct_stripes(framed), ui.layers["scan field"]
+    assert ui.cells()[0] == ["scan", "scan field", "scan defects"] and not found.field.all()
+    np.testing.assert_array_equal(ui.drawn("scan field"), found.field)
+    assert widget.flags.isVisible() == bool(found.flags)
+
+    ui.click(widget, "Edit field")
+    field.brush_size = 60
+    ui.drag(scan, (10, 40), (285, 40))
+    drawn = field.data[0] != 0
+    assert not drawn[:, :65].any() and drawn[20:-20, 80:-20].all()
+    np.testing.assert_array_equal(field.data[1], found.field)
+    np.testing.assert_array_equal(ui.drawn("scan restored")[~drawn], framed[~drawn])
+    assert not ui.drawn("scan defects")[~drawn].any() and not ui.drawn("scan vessels")[~drawn].any()
+
+    ui.click(widget, "Copy field to all")
+    np.testing.assert_array_equal(field.data, [drawn, drawn])
+    ui.answer_dialogs_with(tmp_path)
+    ui.click(widget, "Save results…")
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "scan_restored.tif")[0], ui.drawn("scan restored"))
+
+    ui.layers["scan defects"].data[0, 20:200] = 1
+    ui.settle()
+    assert "many lines repaired" in widget.flags.text() and widget.flags.isVisible()
+
 
 def test_save_writes_the_files_of_a_batch(napari_window, angiogram, tmp_path):
     ui = napari_window
@@ -165,7 +225,7 @@ def test_save_writes_the_files_of_a_batch(napari_window, angiogram, tmp_path):
     ui.click(widget, "Save results…")
     run_batch(as_scan(angiogram.damaged, (3, 4), name="scan"), tmp_path / "batch", oct_repair.StripeSettings())
     names = sorted(path.name for path in (tmp_path / "batch").glob("scan*"))
-    assert len(names) == 6
+    assert len(names) >= 6
     for name in names:
         assert (tmp_path / "widget" / name).read_bytes() == (tmp_path / "batch" / name).read_bytes()
 

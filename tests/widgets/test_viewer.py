@@ -9,7 +9,7 @@ import xarray as xr
 
 import napari_oct_repair as oct_repair
 from napari_oct_repair import synthetic
-from napari_oct_repair.widgets.outputs import Request
+from napari_oct_repair.editing.results import Request
 
 from .driver import SHADOWS, STRIPES, clear_line
 
@@ -24,10 +24,11 @@ def gate(monkeypatch):
     """Holds each repair, once computed, until the test opens the gate."""
     opened, run = threading.Event(), Request.run
 
-    def held(request, progress):
-        answer = run(request, lambda done, total: None)
+    def held(request):
+        assert threading.current_thread() is not threading.main_thread()
+        repaired = run(request)
         opened.wait(60)
-        return answer
+        return repaired
 
     monkeypatch.setattr(Request, "run", held)
     yield opened
@@ -47,17 +48,19 @@ def test_other_layers_do_not_upset_the_arrangement_and_one_click_restores_the_vi
     ours = [["scan", "scan defects"], ["scan restored"], ["scan vessels"], ["scan enhanced"]]
     assert ui.cells() == ours
 
-    ui.viewer.add_points([[9, 9]], name="later")
+    ui.viewer.add_shapes([[[9, 9], [60, 90]]], name="later")
+    ui.viewer.add_image(angiogram.clean, name="other")
     ui.layers.move(ui.layers.index("below"), 0)
     ui.settle()
-    assert ui.cells() == [*ours, ["later"]]
+    assert ui.cells() == [[*ours[0], "later"], *ours[1:], ["other"]]
     ui.layers.remove("scan uncertainty")
+    ui.layers["below"].visible = True
     ui.settle()
-    assert ui.cells() == [*ours, ["later"]]
+    assert ui.cells() == [[*ours[0], "later", "below"], *ours[1:], ["other"]]
 
     ui.click(widget, "Restore my view")
     assert not ui.viewer.canvas.grid.enabled and not scan.name_overlay.visible
-    assert [layer.name for layer in ui.layers if layer.visible] == ["below", "scan", "scan defects", "later"]
+    assert [layer.name for layer in ui.layers if layer.visible] == ["below", "scan", "scan defects", "later", "other"]
     assert [layer.name for layer in ui.layers][:3] == ["below", "scan", "hidden"]
     assert not any("spacer" in layer.name for layer in ui.layers)
     np.testing.assert_allclose([camera.zoom, *camera.center[1:]], [5, 30, 40], rtol=1e-4)
@@ -91,7 +94,10 @@ def test_layers_from_other_readers_give_the_same_result(napari_window, stack):
     ui.settle()
     ui.layers["4-D defects"].undo()
     ui.settle()
-    assert "1 of 6 slices are not up to date" in widget.state.text()
+    ui.viewer.dims.current_step = (1, 2, 0, 0)
+    ui.settle()
+    np.testing.assert_array_equal(ui.drawn("4-D defects"), detected[1, 2])
+    np.testing.assert_array_equal(ui.drawn("4-D restored"), expected[5])
 
 
 def test_a_preview_reads_only_the_visible_slice(napari_window, stack):
@@ -112,57 +118,77 @@ def test_a_preview_reads_only_the_visible_slice(napari_window, stack):
     row = clear_line(mask[4])
     ui.drag(scan, (row, 50), (row, 70))
     assert read == {4}
-    assert "5 of 6 slices are not up to date" in widget.state.text()
 
     ui.viewer.dims.set_current_step(0, 1)
     ui.settle()
     expected = oct_repair.correct_stripes(stack, mask).restored
-    np.testing.assert_allclose(ui.layers["scan restored"].data[[1, 4]], expected[[1, 4]], atol=1)
+    np.testing.assert_array_equal(ui.drawn("scan restored"), expected[1])
+
+
+def test_scrolling_never_waits_for_a_repair_and_no_slice_stays_black(napari_window, stack, gate):
+    ui, expected = napari_window, oct_repair.correct_stripes(stack)
+    ui.viewer.add_image(stack[:, :16, :16], visible=False, scale=(20, 2, 2), units="um")
+    ui.layers.selection.active = ui.viewer.add_image(stack, name="scan", scale=(0.02, 0.002, 0.002), units="mm")
+    widget = ui.open(STRIPES)
+    gate.set()
+    ui.click(widget, "Repair")
+    gate.clear()
+    for index in (0, 1, 5):
+        ui.viewer.dims.set_current_step(0, index)
+        np.testing.assert_array_equal(ui.drawn("scan restored"), stack[index])
+        np.testing.assert_array_equal(ui.drawn("scan defects"), expected.defects[index])
+    assert "Repairing" in widget.state.text()
+    gate.set()
+    ui.settle()
+    for name in ("restored", "vessels", "enhanced"):
+        np.testing.assert_array_equal(ui.drawn(f"scan {name}"), getattr(expected, name)[5])
+
+    ui.click(widget, "Restore my view")
+    ui.layers["scan restored"].visible = True
+    ui.viewer.dims.order, ui.viewer.dims.current_step = (1, 0, 2), (0, 60, 0)
+    ui.settle()
+    np.testing.assert_array_equal(ui.drawn("scan restored"), expected.restored[:, 60])
 
 
 def test_a_late_result_never_replaces_a_newer_one(napari_window, angiogram, gate):
     ui = napari_window
     ui.viewer.add_image(angiogram.damaged, name="scan")
     widget = ui.open(STRIPES)
-    ui.click(widget, "Detect")
     ui.click(widget, "Repair", wait=False)
+    ui.qtbot.waitUntil(lambda: "scan defects" in ui.layers, timeout=60_000)
     mask = ui.layers["scan defects"]
     mask.data_setitem(np.nonzero(mask.data), 0)
     gate.set()
     ui.settle()
-    np.testing.assert_array_equal(ui.layers["scan restored"].data, angiogram.damaged)
+    np.testing.assert_array_equal(ui.drawn("scan restored"), angiogram.damaged)
 
 
 def test_cancelling_renaming_and_removing_mid_run_do_no_harm(napari_window, angiogram, gate):
-    ui = napari_window
+    ui, expected = napari_window, oct_repair.correct_stripes(angiogram.damaged).restored
     scan = ui.viewer.add_image(angiogram.damaged, name="scan")
     widget = ui.open(STRIPES)
-    ui.click(widget, "Detect")
+    ui.click(widget, "Repair", wait=False)
+    assert widget.jobs.bar.isVisible()
+    ui.click(widget, "Cancel")
+    assert len(ui.layers) == 1 and widget.jobs.message.text() == "Cancelled."
 
     def repair_while(interfere):
         gate.clear()
+        ui.click(widget, "Detect", wait=False)
+        ui.qtbot.waitUntil(lambda: not widget.jobs.busy, timeout=60_000)
         ui.click(widget, "Repair", wait=False)
-        assert widget.jobs.bar.isVisible()
         interfere()
         gate.set()
-        widget.jobs._worker.submit(int).result()
         ui.settle()
 
-    repair_while(lambda: ui.click(widget, "Cancel", wait=False))
-    assert len(ui.layers) == 2 and widget.jobs.message.text() == "Cancelled."
-
     repair_while(lambda: setattr(scan, "name", "renamed"))
-    expected = oct_repair.correct_stripes(angiogram.damaged).restored
-    restored = ui.layers["renamed restored"]
-    np.testing.assert_array_equal(restored.data, expected)
+    np.testing.assert_array_equal(ui.drawn("renamed restored"), expected)
     assert widget.image.currentText() == "renamed"
 
-    repair_while(lambda: [ui.layers.remove(layer) for layer in (restored, ui.layers["scan defects"])])
-    np.testing.assert_array_equal(ui.layers["renamed restored"].data, expected)
-
+    repair_while(lambda: [ui.layers.remove(name) for name in ("renamed restored", "scan defects")])
     repair_while(lambda: ui.layers.remove(scan))
     assert not ui.viewer.canvas.grid.enabled and widget.image.count() == 0
-    np.testing.assert_array_equal(restored.data, expected)
+    np.testing.assert_array_equal(ui.layers["renamed restored"].data, expected)
 
 
 def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_path, caplog):
@@ -187,7 +213,8 @@ def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_pat
         raise RuntimeError("CUDA out of memory")
 
     monkeypatch.setattr(Request, "run", run_out_of_memory)
-    assert "CUDA out of memory" in message_after("Repair")
+    assert "CUDA out of memory" in message_after("Detect")
+    assert "not up to date" in widget.state.text()
     assert ui.button(widget, "Repair").isEnabled()
     caplog.clear()
 

@@ -12,7 +12,6 @@ from qtpy.QtWidgets import QSpinBox
 from scipy.ndimage import median_filter
 
 from ..batch import read_usable
-from ..settings import Artifact
 from . import dialogs
 from .choices import InputChoice, RepairChoice
 from .controls import labelled, row, text
@@ -69,7 +68,7 @@ class AdaptWidget(Panel):
         self.seconds = QSpinBox(toolTip="How long to train.", minimum=1, maximum=86_400, value=120, suffix=" s")
         self.curve = LossCurve()
         self.left_out, self.scores = text(), text()
-        self._offer: tuple[Adaptation, Artifact] | None = None
+        self._offer: tuple[Adaptation, str] | None = None
 
         start = self.action("Adapt", "Train on the clear lines of these images. No labels are needed.", self.adapt)
         self.use_button = self.action("Save and use…", "Offered if the new model scores better.", self.save_and_use)
@@ -115,7 +114,7 @@ class AdaptWidget(Panel):
             remembered().set(replace(remembered().get(artifact), model=path))
             self.jobs.say(f"Every widget now repairs {artifact} with {path.name}.")
 
-    def _show(self, adaptation: "Adaptation", artifact: Artifact) -> None:
+    def _show(self, adaptation: "Adaptation", artifact: str) -> None:
         self.scores.setText(adaptation.summary)
         self._offer = (adaptation, artifact) if adaptation.improved else None
         self.use_button.setEnabled(adaptation.improved)

@@ -5,8 +5,9 @@ from pathlib import Path
 from napari import Viewer
 from qtpy.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from ..artifacts import ARTIFACTS
 from ..files import Scan
-from ..settings import SETTINGS, Settings
+from ..settings import Settings
 from . import dialogs
 from .controls import button, checkbox, column, labelled, row
 from .form import SettingsForm
@@ -91,8 +92,8 @@ class RepairChoice(QWidget):
     def __init__(self, jobs: JobPanel) -> None:
         super().__init__()
         self.artifact = QComboBox(toolTip="Stripes in angiograms, or shadows in B-scans.")
-        self.artifact.addItems(list(SETTINGS))
-        self.forms: dict[str, SettingsForm] = {artifact: SettingsForm(artifact, jobs) for artifact in SETTINGS}
+        self.artifact.addItems(list(ARTIFACTS))
+        self.forms: dict[str, SettingsForm] = {artifact: SettingsForm(artifact, jobs) for artifact in ARTIFACTS}
         self.setLayout(column(labelled({"Repair": self.artifact}), *self.forms.values()))
         self.artifact.currentTextChanged.connect(self._show)
         self._show()

@@ -1,5 +1,6 @@
 """File dialogs, which give None when dismissed, and a window for figures."""
 
+import html
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,12 @@ def folder(parent: QWidget, title: str) -> Path | None:
 
 
 def confirm(parent: QWidget, question: str) -> bool:
-    return QMessageBox.question(parent, "OCT Repair", question) == QMessageBox.StandardButton.Yes
+    """The question may hold a file's name, which Qt must not take for markup."""
+    buttons = QMessageBox.StandardButton
+    answer = QMessageBox.question(
+        parent, "OCT Repair", f"<p>{html.escape(question)}</p>", buttons.Yes | buttons.No, buttons.No
+    )
+    return answer == buttons.Yes
 
 
 def show_evaluation(parent: QWidget, evaluation: "Evaluation") -> None:

@@ -4,7 +4,7 @@ from dataclasses import Field
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from magicgui.widgets import ComboBox, FloatSlider, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, SpinBox
 from psygnal import Signal
 from qtpy.QtWidgets import QLineEdit, QWidget
 
@@ -75,12 +75,14 @@ def control_for(setting: Field[Any]) -> Any:
     kind, bounds = setting.type, setting.metadata["bounds"]
     if get_origin(kind) is Literal:
         return ComboBox(choices=get_args(kind))
+    if kind is bool:
+        return CheckBox()
     if kind == Path | None:
         return ModelControl(setting)
     if kind == float | None:
         return LockControl(setting)
     if kind is int:
-        return SpinBox(min=bounds[0], max=min(bounds[1], LARGEST_INDEX))
+        return SpinBox(min=max(bounds[0], -LARGEST_INDEX), max=min(bounds[1], LARGEST_INDEX))
     if bounds == (0, 1):
         return FloatSlider(min=0, max=1, step=0.01)
     return TextControl(setting, "unset")

@@ -4,8 +4,9 @@ from dataclasses import fields
 
 from qtpy.QtWidgets import QWidget
 
+from ..artifacts import ARTIFACTS
 from ..files import load_settings, save_settings
-from ..settings import SETTINGS, Artifact, Settings
+from ..settings import Settings
 from . import dialogs
 from .controls import Folded, button, column, labelled, row
 from .fields import control_for
@@ -16,9 +17,9 @@ from .remembered import remembered
 class SettingsForm(QWidget):
     """Edits the remembered settings of one repair. Rare ones are folded away."""
 
-    def __init__(self, artifact: Artifact, jobs: JobPanel) -> None:
+    def __init__(self, artifact: str, jobs: JobPanel) -> None:
         super().__init__()
-        self._type, self._jobs, self._artifact = SETTINGS[artifact], jobs, artifact
+        self._type, self._jobs, self._artifact = ARTIFACTS[artifact].settings, jobs, artifact
         self.controls = {setting.name: control_for(setting) for setting in fields(self._type)}
         common: dict[str, QWidget] = {}
         rare: dict[str, QWidget] = {}
@@ -69,7 +70,7 @@ class SettingsForm(QWidget):
 
     def _on_edited(self) -> None:
         with self._jobs.reporting():
-            remembered().set(self.settings)
+            self._set(self.settings)  # one setting may decide another
             self._jobs.clear_error()
 
     def _show(self, settings: Settings) -> None:

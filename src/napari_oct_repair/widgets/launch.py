@@ -6,14 +6,13 @@ from typing import Any
 import napari
 
 from ..plugin import reader, samples
-from ..settings import Artifact
 
 PLUGIN = "napari-oct-repair"
-TITLES: dict[Artifact, str] = {"stripes": "Repair OCTA stripes", "shadows": "Repair B-scan shadows"}
+TITLES: dict[str, str] = {"stripes": "Repair OCTA stripes", "shadows": "Repair B-scan shadows"}
 BSCAN_SUFFIXES = (".vol", ".e2e", ".dcm", ".dicom")
 
 
-def dock(viewer: napari.Viewer, artifact: Artifact) -> Any:
+def dock(viewer: napari.Viewer, artifact: str) -> Any:
     """A repair's widget, docked as a tab if it was not open."""
     return viewer.window.add_plugin_dock_widget(PLUGIN, TITLES[artifact], tabify=True)[1]
 
@@ -23,7 +22,7 @@ def open_viewer(path: Path | None = None) -> napari.Viewer:
     [(data, keywords, _)] = samples.angiogram() if path is None else reader.read_layers(path)
     viewer = napari.Viewer()
     viewer.add_image(data, **keywords)
-    likelier: Artifact = "shadows" if path and path.suffix.lower() in BSCAN_SUFFIXES else "stripes"
+    likelier: str = "shadows" if path and path.suffix.lower() in BSCAN_SUFFIXES else "stripes"
     widgets = {artifact: dock(viewer, artifact) for artifact in TITLES}
     widgets[likelier].bring_to_front()
     return viewer

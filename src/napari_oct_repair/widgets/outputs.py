@@ -1,113 +1,119 @@
-"""The result layers of one image, and the work that fills them."""
+"""The result layers of one image. They hold no pixels: what is in view is repaired in the background."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
-from napari.components import LayerList
 from napari.layers import Image
 from napari.utils import Colormap
+from qtpy.QtCore import QObject, Signal
 
-from ..arrays import Stack
-from ..progress import Progress
-from .source import Source, own
+from ..editing.document import Document
+from ..editing.layer_data import Drawable
+from ..editing.results import RepairedSlice, Results
+from .jobs import Job, Worker
+from .source import InputLayer, own
 
-if TYPE_CHECKING:
-    from ..repair import Repair
-
-NEVER = -1
 DISPLAY = ("contrast_limits_range", "contrast_limits", "gamma", "colormap")
 IN_IMAGE_UNITS = ("restored", "enhanced", "flattened")
 HEAT = Colormap([(0, 0, 1, 0), (0.5, 0.1, 0.8, 0.6), (1, 0.3, 0.2, 0.8), (1, 1, 0.2, 0.9)], name="uncertainty")
+MOST_VOXELS_IN_VIEW = 2**28  # a view across slices needs all their results in memory
 
 
-@dataclass(frozen=True)
-class Request:
-    """All that the worker needs, copied, so that the user can go on editing."""
+class Outputs(QObject):
+    """`layers` has one for each image of the result, from the first repaired slice on."""
 
-    repair: "Repair"
-    names: Sequence[str]
-    span: slice
-    mask: np.ndarray
-    versions: np.ndarray
-    vessels: Stack | None
-    changed: np.ndarray | None = None  # of a single slice: repair only the band around these pixels
+    repaired = Signal(object)
+    layers_changed = Signal()
 
-    def run(self, progress: Progress) -> "Answer":
-        vessels = None if self.vessels is None else np.asarray(self.vessels[self.span])
-        if self.changed is None:
-            result = self.repair.repair(self.span, self.mask, vessels, progress)
-            arrays = {name: getattr(result, name) for name in self.names}
-            return Answer(self, {name: array for name, array in arrays.items() if array is not None})
-        plane = None if vessels is None else vessels[0]
-        region, band = self.repair.preview(self.span.start, self.mask[0], self.changed, plane)
-        return Answer(self, {name: band[name][None] for name in self.names if name in band}, region)
-
-
-@dataclass(frozen=True)
-class Answer:
-    request: Request
-    arrays: dict[str, np.ndarray]
-    region: tuple[slice, slice] | None = None
-
-
-class Outputs:
-    """Result layers, and for each slice the mask and its version that they were made from."""
-
-    def __init__(self, source: Source, layer_list: LayerList) -> None:
+    def __init__(self, parent: QObject, source: InputLayer, document: Document, names: Sequence[str]) -> None:
+        super().__init__(parent)
         self.layers: dict[str, Image] = {}
-        self.arrays: dict[str, np.ndarray] = {}
-        self.mask = np.zeros(source.stack.shape, bool)
-        self.versions = np.full(source.stack.shape[0], NEVER)
-        self._source, self._layer_list = source, layer_list
+        self.results = Results(document, names)
+        self.worker = Worker(self)
+        self._input, self._document = source, document
+        self._underway: list[tuple[int, int]] = []  # each slice and its version
         self._largest_uncertainty = 0.0
 
-    def write(self, answer: Answer) -> None:
-        span = answer.request.span
-        self.mask[span], self.versions[span] = answer.request.mask, answer.request.versions
-        for name, values in answer.arrays.items():
-            if answer.region is None:
-                self._write_slices(name, span, values)
-            else:
-                rows, columns = answer.region
-                self.arrays[name][span, slice(None) if name == "flattened" else rows, columns] = values
-            self.layers[name].refresh(extent=False)
-        if "uncertainty" in answer.arrays:
-            self._fit_uncertainty(float(answer.arrays["uncertainty"].max(initial=0)))
-        elif "uncertainty" in self.layers:  # it was another method's
-            del self.arrays["uncertainty"]
-            stale = self.layers.pop("uncertainty")
-            if stale in self._layer_list:
-                self._layer_list.remove(stale)
+    @property
+    def view_is_too_large(self) -> bool:
+        return len(self._input.slices_in_view()) * math.prod(self._input.shape[-2:]) > MOST_VOXELS_IN_VIEW
 
-    def follow_source(self) -> None:
-        """Take the source's contrast."""
+    @property
+    def outdated(self) -> int:
+        """How many of the slices in view have no current result."""
+        return sum(self.results.current(index) is None for index in self._input.slices_in_view())
+
+    def update(self) -> None:
+        """Repair the slices in view that are out of date."""
+        in_view = [] if self.view_is_too_large else self._input.slices_in_view()
+        requests, kept = self.results.requests(in_view), set(in_view)
+        wanted = [(request.index, request.version) for request in requests]
+        if not wanted:
+            self.worker.cancel()
+        elif not self.worker.busy or wanted != self._underway[-len(wanted) :]:
+
+            def work(job: Job) -> None:
+                for request in requests:
+                    job.post(partial(self._add, request.run(), kept))
+
+            self._underway = wanted
+            self.worker.start(work, lambda _: self._redraw())
+
+    def follow_input(self) -> None:
+        """Take the input's contrast."""
         for name in set(IN_IMAGE_UNITS) & set(self.layers):
             for setting in DISPLAY:
-                setattr(self.layers[name], setting, getattr(self._source.layer, setting))
+                setattr(self.layers[name], setting, getattr(self._input.layer, setting))
 
-    def _write_slices(self, name: str, span: slice, values: np.ndarray) -> None:
-        shape, array = (len(self.versions), *values.shape[1:]), self.arrays.get(name)
-        if array is not None and (array.shape, array.dtype) == (shape, values.dtype):
-            array[span] = values
-            return
-        if values.shape == shape:
-            array = values
-        else:
-            array = np.zeros(shape, values.dtype)
-            array[span] = values
-        self.arrays[name] = array
-        data = self._source.unfold(array.view(np.uint8) if array.dtype == bool else array)
-        if name in self.layers:
-            self.layers[name].data = data
-            return
-        keywords = self._source.derived(name) | ({"colormap": HEAT} if name == "uncertainty" else {})
-        self.layers[name] = own(Image(data, rgb=False, visible=False, contrast_limits=(0, 1), **keywords))
-        self.follow_source()
+    def _add(self, repaired: RepairedSlice, in_view: set[int]) -> None:
+        self.results.add(repaired, in_view)
+        names = set(self.layers)
+        for name in names - set(repaired.images):  # it was another method's
+            if (stale := self.layers.pop(name)) in self._input.viewer.layers:
+                self._input.viewer.layers.remove(stale)
+        for name, image in repaired.images.items():
+            self._fit_layer(name, image)
+        if names != set(self.layers):
+            self.follow_input()
+            self.layers_changed.emit()
+        self.repaired.emit(repaired)
 
-    def _fit_uncertainty(self, largest: float) -> None:
-        if largest > self._largest_uncertainty:
-            self._largest_uncertainty = largest
-            layer = self.layers["uncertainty"]
-            layer.contrast_limits_range = layer.contrast_limits = (0, largest)
+    def _redraw(self) -> None:
+        for layer in self.layers.values():
+            layer.refresh(extent=False)
+
+    def _fit_layer(self, name: str, image: np.ndarray) -> None:
+        shape, dtype = (
+            self._input.leading_shape + image.shape,
+            np.dtype(np.uint8) if image.dtype == bool else image.dtype,
+        )
+        layer = self.layers.get(name)
+        if layer is None or (layer.data.shape, layer.data.dtype) != (shape, dtype):
+            read, sketch = partial(self._read, name), partial(self._sketch, name, image.shape)
+            data = Drawable(shape, dtype, read, sketch, self._input.view)
+            if layer is None:
+                keywords = self._input.derived(name) | ({"colormap": HEAT} if name == "uncertainty" else {})
+                layer = Image(
+                    data, rgb=False, visible=False, contrast_limits=(0, 1), projection_mode="none", **keywords
+                )
+                self.layers[name] = own(layer)
+            else:
+                layer.data = data
+        if name == "uncertainty" and image.max() > self._largest_uncertainty:
+            self._largest_uncertainty = float(image.max())
+            layer.contrast_limits_range = layer.contrast_limits = (0, self._largest_uncertainty)
+
+    def _read(self, name: str, index: int) -> np.ndarray:
+        return self.results.read(index).images[name]
+
+    def _sketch(self, name: str, shape: tuple[int, ...], index: int) -> np.ndarray:
+        """A slice's last result; or until there is one the input, so that scrolling does not flash."""
+        latest = self.results.latest(index)
+        if latest and name in latest.images and latest.images[name].shape == shape:
+            return latest.images[name]
+        plane = np.zeros(shape, self._input.stack.dtype)
+        if name in IN_IMAGE_UNITS and len(self._input.slices_in_view()) == 1:
+            plane[: self._input.shape[-2]] = self._input.stack[index]
+        return plane

@@ -7,8 +7,9 @@ from pathlib import Path
 import platformdirs
 from qtpy.QtCore import QObject, Signal
 
+from ..artifacts import ARTIFACTS
 from ..files import load_settings, save_settings
-from ..settings import SETTINGS, Artifact, Settings
+from ..settings import Settings
 
 
 def config_folder() -> Path:
@@ -20,14 +21,14 @@ class Remembered(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self._settings: dict[Artifact, Settings] = {}
+        self._settings: dict[str, Settings] = {}
 
-    def get(self, artifact: Artifact) -> Settings:
+    def get(self, artifact: str) -> Settings:
         if artifact not in self._settings:
             try:
                 self._settings[artifact] = load_settings(self._path(artifact))
             except (OSError, ValueError):  # never saved, or by another version
-                self._settings[artifact] = SETTINGS[artifact]()
+                self._settings[artifact] = ARTIFACTS[artifact].settings()
         return self._settings[artifact]
 
     def set(self, settings: Settings) -> None:
@@ -41,7 +42,7 @@ class Remembered(QObject):
         except OSError as error:
             logging.getLogger(__name__).warning("The settings will not be remembered: %s", error)
 
-    def _path(self, artifact: Artifact) -> Path:
+    def _path(self, artifact: str) -> Path:
         return config_folder() / f"{artifact}.json"
 
 

@@ -1,44 +1,51 @@
 """The controls that both repair widgets share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 from napari import Viewer
+from napari.layers import Image, Layer
 from qtpy.QtWidgets import QWidget
 
-from ..batch import Outcome, save_repair
-from ..files.edits import EDITS, Edits
-from ..settings import Artifact
+from ..batch import EditsInTheWay, Outcome, save_repair
+from ..editing.revision import Revision
+from ..supplied import Supplied
 from . import dialogs
-from .controls import checkbox, labelled, row, text
+from .controls import checkbox, column, labelled, row, text
 from .form import SettingsForm
 from .jobs import Job
 from .panel import LayerChoice, Panel
 from .remembered import remembered
 from .session import Session
 from .source import scan_of
-from .workspace import Workspace
+from .workspace import Save, Workspace
 
 if TYPE_CHECKING:
     from ..training.evaluate import Evaluation
+
+FLAG_STYLE = "color: #d9860b; font-weight: bold"  # legible in the light and the dark theme
 
 
 class RepairWidget(Panel):
     """Detect, edit the mask, repair, compare and save."""
 
-    artifact: ClassVar[Artifact]
+    artifact: ClassVar[str]
+    session_type: ClassVar[type[Session]]
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer)
-        self.workspace = Workspace(self.viewer, self.jobs, remembered().get(self.artifact))
+        self.workspace = Workspace(self.viewer, self.jobs, self.session_type, remembered().get(self.artifact))
         self.image = LayerChoice(self.viewer, "The image or stack to repair.")
         self.form = SettingsForm(self.artifact, self.jobs)
         self.snap = checkbox("Snap to lines", "Extend each stroke to whole rows or A-lines.", checked=True)
         self.live = checkbox("Live preview", "Repair the visible slice after every stroke.", checked=True)
         self.uncertainty = checkbox("Show uncertainty", "Overlay the expected error, from violet to yellow.")
         self.view_button = self.action("Side by side", "Switch between the comparison and your own view.", self.toggle)
-        self.state, self.device = text(), text()
+        self.share_button = self.action("Copy field to all", "Give every slice this one's field.", self.share_field)
+        self.state, self.flags, self.device = text(), text(), text()
+        self.flags.setStyleSheet(FLAG_STYLE)
+        self._sections = column()
 
         self.image.changed.connect(self.choose)
         self.snap.toggled.connect(self.refresh)
@@ -53,13 +60,15 @@ class RepairWidget(Panel):
         """Lay the controls out, with those of one repair before the last row."""
         run = row(
             self.action("Detect", "Mark the artifacts in a mask that you can edit.", self.detect),
-            self.action("Repair", "Repair every slice under the mask. Detects first if there is none.", self.repair),
+            self.action("Repair", "Show the results. Each slice is repaired when you look at it.", self.repair),
         )
         edit = row(
             self.action("Paint", "Add to the mask. Hold Space to pan; Ctrl+Z undoes.", lambda: self.edit("paint")),
             self.action("Erase", "Take lines out of the mask.", lambda: self.edit("erase")),
             self.action("Discard edits", "Go back to what was detected.", self.discard_edits),
         )
+        field_tip = "Redraw where the scan is. Nothing outside it is repaired or measured."
+        field = row(self.action("Edit field", field_tip, self.edit_field), self.share_button)
         finish = row(
             self.action("Check on my data", "Measure the repair on simulated artifacts in this image.", self.check),
             self.action("Save results…", "Write the same files as a batch, with your edits.", self.save),
@@ -67,33 +76,65 @@ class RepairWidget(Panel):
         self.disable_while_busy(run, finish)
         view = row(self.uncertainty, self.view_button)
         image = labelled({"Image": self.image})
-        self.lay_out(
-            image, self.form, run, edit, row(self.snap, self.live), view, *extra, finish, self.state, self.device
-        )
+        sections = QWidget()
+        sections.setLayout(self._sections)
+        tools = edit, field, row(self.snap, self.live), view, *extra
+        self.lay_out(image, self.form, run, *tools, finish, self.flags, self.state, sections, self.device)
         self.choose()
+
+    def add_section(self, section: QWidget) -> None:
+        """Show more controls, below the state of the slice in view."""
+        self._sections.addWidget(section)
 
     def choose(self) -> None:
         self.workspace.choose(self.image.layer)
 
     def detect(self) -> None:
-        self.with_session(lambda session: session.select(session.mask.layer), afresh=True)
+        self.with_session(lambda session: self.take_up(session.mask.layer), afresh=True)
 
     def repair(self) -> None:
-        self.with_session(self.workspace.repair)
+        self.with_session(lambda session: self.workspace.compare())
 
     def edit(self, mode: str) -> None:
-        self.with_session(lambda session: session.select(session.mask.layer, mode))
+        self.with_session(lambda session: self.take_up(session.mask.layer, mode))
+
+    def edit_field(self) -> None:
+        self.with_session(lambda session: self.take_up(session.field.layer, "erase"))
+
+    def share_field(self) -> None:
+        self.with_session(lambda session: session.document.share_field(session.visible_slice()))
 
     def discard_edits(self) -> None:
         if (session := self.workspace.session) and dialogs.confirm(self, "Discard your edits? This cannot be undone."):
-            session.forget_edits()
-            self.workspace.preview()
+            session.commit()
+            session.document.discard_edits()
+            self.jobs.say("")
+
+    def take_up(self, layer: Layer, mode: str | None = None) -> None:
+        """Make one of the session's layers the active one, over the image that it belongs to."""
+        if session := self.workspace.session:
+            session.add_layers([layer])
+            if self.workspace.arrangement.active and not self.workspace.arrangement.shows(layer):
+                self.workspace.compare()
+            session.select(layer, mode)
+
+    def review(self, layer: Image, edits: Supplied, save: Save, then: Callable[[Session], object]) -> None:
+        """Show a layer with its stored edits and its results, and hand every change of the edits to `save`."""
+
+        def begin(session: Session) -> None:
+            then(session)
+            session.select(session.mask.layer)
+            self.workspace.compare()
+
+        self.image.layer = layer
+        self.workspace.configure(self.form.settings)
+        self.workspace.review(edits, save, begin)
 
     def toggle(self) -> None:
         if self.workspace.arrangement.active:
             self.workspace.arrangement.restore()
         else:
-            self.workspace.arrange()
+            self.workspace.compare()
 
     def check(self) -> None:
         self.with_session(self._check)
@@ -110,12 +151,29 @@ class RepairWidget(Panel):
         session, arrangement = self.workspace.session, self.workspace.arrangement
         results = session.outputs if session else None
         self.device.setText(f"Device: {self.workspace.device or '…'}")
-        self.state.setText(describe(session) if session else "")
+        self.state.setText(self.describe(session) if session else "")
+        repaired = session.outputs.results.current(session.visible_slice()) if session else None
+        self.flags.setText(f"Look closely: {'; '.join(repaired.flags)}." if repaired and repaired.flags else "")
+        self.flags.setVisible(bool(self.flags.text()))
+        self.share_button.setEnabled(bool(session and session.input.leading_shape))
         self.view_button.setText("Restore my view" if arrangement.active else "Side by side")
         self.view_button.setEnabled(arrangement.active or bool(results and results.layers))
         self.uncertainty.setEnabled(bool(results and "uncertainty" in results.layers))
         if session:
-            session.mask.snapping = self.snap.isChecked()
+            session.mask.snapping, session.live = self.snap.isChecked(), self.live.isChecked()
+
+    def describe(self, session: Session) -> str:
+        mask, axis = session.document.plane("mask", session.visible_slice()), session.document.revision.surveyed.axis
+        lines = mask.any(axis=1 if axis == "rows" else 0)
+        said = [f"{lines.sum()} of {len(lines)} {axis} are masked here ({lines.mean():.1%})."]
+        if mask.all():
+            said.append("Nothing is left to repair from, so this slice stays unchanged.")
+        outputs = session.outputs
+        if outputs.view_is_too_large:
+            said.append("The stack is too large to show repaired across its slices. Save the results, and open those.")
+        elif outputs.outdated:
+            said.append("Repairing…" if outputs.worker.busy else "The result is not up to date: press Repair.")
+        return " ".join(said)
 
     def on_closed(self) -> None:
         super().on_closed()
@@ -127,11 +185,12 @@ class RepairWidget(Panel):
             overlay.visible = overlay.colorbar.visible = self.uncertainty.isChecked()
 
     def _on_live_toggled(self, live: bool) -> None:
-        self.workspace.live = live
-        self.workspace.preview()
+        self.refresh()
+        if live and self.workspace.session:
+            self.workspace.session.catch_up()
 
     def _check(self, session: Session) -> None:
-        image, settings = session.source.scan.data, self.workspace.settings
+        image, settings = session.input.scan.data, self.workspace.settings
 
         def work(job: Job) -> "Evaluation":
             from ..training.evaluate import evaluate
@@ -141,35 +200,29 @@ class RepairWidget(Panel):
         self.jobs.start("Checking", work, lambda evaluation: dialogs.show_evaluation(self, evaluation))
 
     def _save(self, session: Session) -> None:
-        scan, settings = scan_of(self.workspace.chosen_layer()), self.workspace.settings
-        edits, vessels = session.edits(), session.vessels
-        if not (folder := dialogs.folder(self, "Save the results in")):
-            return
-        if earlier := session.saved_edits.pop(folder, None):  # some may have been taken back since
-            earlier.discard()
+        if folder := dialogs.folder(self, "Save the results in"):
+            self._write(session, session.document.revision, folder, session.saved_edits.get(folder, frozenset()))
 
-        def work(job: Job) -> Outcome:
-            own = None if vessels is None else np.asarray(vessels[:])
-            return save_repair(scan, folder, settings, vessels=own, progress=job.batch_progress, **edits)
+    def _write(self, session: Session, revision: Revision, folder: Path, replacing: frozenset[Any]) -> None:
+        """Save a revision. Edits in the folder other than `replacing` are replaced only if the user agrees."""
+        scan, settings = scan_of(session.chosen), self.workspace.settings
 
-        def report(outcome: Outcome) -> None:
-            stored, said = Edits(folder / EDITS, outcome.item.name), f"Saved {outcome.item.name} in {folder}."
-            if edits or vessels is not None:
-                session.saved_edits[folder] = stored
-            elif stored.exist:
-                said += f" The edits that were already in {stored.folder} were used, in place of the mask shown."
-            self.jobs.say(said)
+        def work(job: Job) -> Outcome | EditsInTheWay:
+            try:
+                return save_repair(
+                    scan, folder, settings, revision.edits, replacing=replacing, progress=job.batch_progress
+                )
+            except EditsInTheWay as obstacle:
+                return obstacle
+
+        def report(outcome: Outcome | EditsInTheWay) -> None:
+            if not isinstance(outcome, EditsInTheWay):
+                session.saved_edits[folder] = outcome.edits
+                session.keeper.note_saved(revision)
+                self.jobs.say(f"Saved {outcome.item.name} in {folder}.")
+            elif dialogs.confirm(self, str(outcome)):
+                self._write(session, revision, folder, outcome.edits)
+            else:
+                self.jobs.say("Nothing was saved.")
 
         self.jobs.start("Saving", work, report)
-
-
-def describe(session: Session) -> str:
-    mask = session.mask.read(slice(index := session.visible_slice(), index + 1))[0]
-    lines = mask.any(axis=1 if session.repair.axis == "rows" else 0)
-    said = [f"{lines.sum()} of {len(lines)} {session.repair.axis} are masked here ({lines.mean():.1%})."]
-    if mask.all():
-        said.append("Nothing is left to repair from, so this slice stays unchanged.")
-    if session.outputs.layers and (outdated := session.outdated).any():
-        which = "The result is" if len(outdated) == 1 else f"{outdated.sum()} of {len(outdated)} slices are"
-        said.append(f"{which} not up to date: press Repair.")
-    return " ".join(said)

@@ -1,59 +1,86 @@
-"""The editing controller: one image's repair, mask, membrane and results, kept in step."""
+"""One image's document with its layers, kept in step. It outlives the dock that opened it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from napari import Viewer
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
-from ..arrays import Stack
-from ..files import Edits
-from .mask import MaskEditor
-from .membrane import MembraneEditor
-from .outputs import DISPLAY, NEVER, Outputs, Request
-from .source import Source, placement
+from ..editing.document import Document
+from ..editing.keeper import Keeper
+from ..editing.results import RepairedSlice
+from .brush import FieldBrush, MaskBrush
+from .outputs import DISPLAY, Outputs
+from .source import InputLayer, placement
 
 if TYPE_CHECKING:
-    from ..repair import Repair
-    from ..shadows.correct import ShadowRepair
+    from ..repair import Chunk
 
 PLACEMENT = ("scale", "translate", "units", "rotate", "shear", "affine")
 
+open_sessions: list["Session"] = []
+
 
 class Session(QObject):
-    """An angiogram's session. It lives as long as its image layer and its widget."""
+    """It ends when the last of its layers is removed.
 
+    Attributes:
+        chosen: The user's layer. `input` is that layer, or its projection.
+        live: Whether an edit is repaired at once, or only when asked.
+        has_new_pixels: Whether the chosen layer's data was replaced after the survey.
+    """
+
+    changed = Signal()
     edited = Signal()
-    discarded = Signal()
-    names: Sequence[str] = ("restored", "uncertainty", "vessels", "enhanced")
+    layers_changed = Signal()
+    pixels_replaced = Signal()
+    failed = Signal(str)
+    names: Sequence[str]  # the images of the result that it shows
+    view_settings: Sequence[str] = ()  # those that change no repair
 
-    def __init__(self, viewer: Viewer, source: Source, repair: "Repair") -> None:
+    def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__()
-        self.viewer, self.source, self.repair = viewer, source, repair
-        self.sensitivity = repair.settings.sensitivity
-        self.is_closed = False
-        self.vessels: Stack | None = None
-        self.mask = MaskEditor(source, repair, self.visible_slice)
-        self.outputs = Outputs(source, viewer.layers)
-        self.saved_edits: dict[Path, Edits] = {}  # by output folder
-        self.en_face: dict[str, Layer] = {}
-        self.mask.edited.connect(self.edited)
-        source.layer.events.connect(self._on_source_event)
+        self.viewer, self.chosen, self.input, self.document, self.keeper = (
+            source.viewer,
+            chosen,
+            source,
+            document,
+            keeper,
+        )
+        self.live, self.has_new_pixels, self.is_closed = True, False, False
+        self.mask, self.field = MaskBrush(self, source, document), FieldBrush(self, source, document)
+        self.outputs = Outputs(self, source, document, self.names)
+        self.saved_edits: dict[Path, frozenset[Any]] = {}  # what it last put into each output folder
+        self._field_was_shown = False
 
-    def visible_slice(self) -> int:
-        return self.source.visible_slice(self.viewer)
+        document.changed.connect(self._on_document_changed)
+        document.edited.connect(self._on_edited)
+        keeper.failed.connect(self._on_not_kept)
+        self.outputs.repaired.connect(self._on_repaired)
+        self.outputs.layers_changed.connect(self.layers_changed)
+        self.outputs.worker.busy_changed.connect(self.changed)
+        self.outputs.worker.failed.connect(self.failed)
+        dims = self.viewer.dims.events
+        self._connections = [
+            (source.layer.events, self._on_input_event),
+            (chosen.events.data, self._on_pixels_replaced),
+            (self.viewer.layers.events.removed, self._on_layer_removed),
+            *((event, self._on_view_changed) for event in (dims.point, dims.order, dims.ndisplay)),
+        ]
+        for event, callback in self._connections:
+            event.connect(callback)
+        open_sessions.append(self)
 
     @property
     def editable_layers(self) -> list[Layer]:
-        return [self.mask.layer]
+        return [self.field.layer, self.mask.layer]
 
     @property
     def layers(self) -> list[Layer]:
-        return [*self.editable_layers, *self.outputs.layers.values(), *self.en_face.values()]
+        """All that it made."""
+        projection = [] if self.input.layer is self.chosen else [self.input.layer]
+        return [*projection, *self.editable_layers, *self.outputs.layers.values()]
 
     @property
     def cells(self) -> list[list[Layer]]:
@@ -61,12 +88,21 @@ class Session(QObject):
         made = {name: layer for name, layer in self.outputs.layers.items() if layer in self.viewer.layers}
         groups = [("restored", "uncertainty"), *((name,) for name in self.names[2:])]
         cells = [[made[name] for name in group if name in made] for group in groups if group[0] in made]
-        return [[layer for layer in (self.source.layer, *self.editable_layers) if layer in self.viewer.layers], *cells]
+        return [[layer for layer in (self.input.layer, *self.editable_layers) if layer in self.viewer.layers], *cells]
 
-    @property
-    def outdated(self) -> np.ndarray:
-        """For each slice, whether its results are missing or were made from an earlier mask or settings."""
-        return self.mask.versions != self.outputs.versions
+    def visible_slice(self) -> int:
+        return self.input.visible_slice()
+
+    def current_chunk(self) -> "Chunk | None":
+        """The slice in view, before and after; or None until its repair is current."""
+        repaired = self.outputs.results.current(self.visible_slice())
+        return repaired.chunk if repaired else None
+
+    def show(self) -> None:
+        """Put the input and its mask into the viewer, and repair what is in view."""
+        self.commit()
+        self.add_layers([self.input.layer, *(layer for layer in self.editable_layers if layer is not self.field.layer)])
+        self.outputs.update()
 
     def add_layers(self, layers: Sequence[Layer]) -> None:
         """Put those that the viewer lacks into it, without taking the brush out of the user's hand."""
@@ -74,123 +110,85 @@ class Session(QObject):
         for layer in layers:
             if layer not in self.viewer.layers:
                 self.viewer.add_layer(layer)
-        self.viewer.layers.selection = selected
+                self.viewer.layers.selection = selected
+                layer.events.visible.connect(self._on_view_changed)
 
     def select(self, layer: Layer, mode: str | None = None) -> None:
+        self.add_layers([layer])
         layer.visible = True
         self.viewer.layers.selection.active = layer
         layer.mode = mode or layer.mode
 
-    def use(self, repair: "Repair", vessels: Stack | None = None) -> None:
-        """Go on with other settings or pixels. The user's edits stay."""
-        self.repair, self.vessels = repair, vessels
-        self.outputs.versions[:] = NEVER
-        self.detect(self.sensitivity)
+    def commit(self) -> None:
+        """Take into the document whatever a script has just written to the layers."""
+        self.field.commit()
+        self.mask.commit()
 
-    def detect(self, sensitivity: float) -> None:
-        self.sensitivity = sensitivity
-        self.mask.detect(self.repair, sensitivity)
-
-    def request(self, span: slice) -> Request:
-        mask = self.mask.read(span)
-        return Request(self.repair, self.names, span, mask, self.mask.versions[span].copy(), self.vessels)
-
-    def preview_request(self) -> Request | None:
-        """The least work that brings the visible slice up to date."""
-        index = self.visible_slice()
-        request = self.request(slice(index, index + 1))
-        if self.outputs.versions[index] == NEVER:
-            return request
-        changed = request.mask[0] != self.outputs.mask[index]
-        if changed.any():
-            return replace(request, changed=changed)
-        self.outputs.versions[index] = request.versions[0]
-        return None
-
-    def edits(self) -> dict[str, np.ndarray]:
-        """What the user changed, by name, shaped like the stack."""
-        mask = self.mask.read()
-        return {"mask": mask} if self.mask.has_edits else {}
-
-    def impose(self, mask: np.ndarray, membrane: np.ndarray | None) -> None:
-        self.mask.impose(mask)
-
-    def forget_edits(self) -> None:
-        self.mask.forget_edits()
-        self.discarded.emit()
-
-    def on_slice_changed(self) -> None:
-        """Follow the viewer's slider."""
+    def wait_until_saved(self) -> None:
+        self.commit()
+        self.keeper.wait()
 
     def close(self) -> None:
-        """Leave ordinary layers behind."""
-        self.source.layer.events.disconnect(self._on_source_event)
-        self.mask.detach()
+        """Remove its layers. The edits stay with the keeper."""
+        if self.is_closed:
+            return
         self.is_closed = True
+        for event, callback in self._connections:
+            event.disconnect(callback)
+        self.wait_until_saved()
+        self.outputs.worker.cancel()
+        open_sessions.remove(self)
+        for layer in self.layers:
+            if layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
 
-    def _on_source_event(self, event: Any) -> None:
+    def catch_up(self) -> None:
+        """Bring what is shown up to date."""
+        shown = (self.mask.layer, *self.outputs.layers.values())
+        if any(layer.visible and layer in self.viewer.layers for layer in shown):
+            self.outputs.update()
+
+    def _on_document_changed(self) -> None:
+        if self.is_closed:
+            return
+        for brush in (self.mask, self.field):
+            if brush.layer in self.viewer.layers:
+                brush.layer.refresh(extent=False)
+        if self.live:
+            self.catch_up()
+        self.changed.emit()
+
+    def _on_edited(self) -> None:
+        self.edited.emit()
+
+    def _on_not_kept(self, cause: str) -> None:
+        self.failed.emit(f"Your edits could not be written: {cause}")
+
+    def _on_view_changed(self) -> None:
+        if not self.is_closed:
+            self.catch_up()
+            self.changed.emit()
+
+    def _on_repaired(self, repaired: RepairedSlice) -> None:
+        if not self._field_was_shown and not repaired.chunk.result.field.all():
+            self._field_was_shown = True
+            self.add_layers([self.field.layer])
+            self.layers_changed.emit()
+        self.changed.emit()
+
+    def _on_pixels_replaced(self) -> None:
+        self.has_new_pixels = True
+        self.pixels_replaced.emit()
+
+    def _on_input_event(self, event: Any) -> None:
         if event.type in DISPLAY:
-            self.outputs.follow_source()
-        elif event.type in PLACEMENT:
+            self.outputs.follow_input()
+        elif event.type in PLACEMENT and self.input.layer.ndim == len(self.input.shape):
             for layer in (*self.editable_layers, *self.outputs.layers.values()):
-                axes = None if layer.ndim == self.source.layer.ndim else (-2, -1)
-                if (value := placement(self.source.layer, axes).get(event.type)) is not None:
+                axes = None if layer.ndim == self.input.layer.ndim else (-2, -1)
+                if (value := placement(self.input.layer, axes).get(event.type)) is not None:
                     setattr(layer, event.type, value)
 
-
-class ShadowSession(Session):
-    """A B-scan's session, which has a membrane too."""
-
-    names = ("restored", "uncertainty", "flattened")
-    repair: "ShadowRepair"
-
-    def __init__(self, viewer: Viewer, source: Source, repair: "ShadowRepair") -> None:
-        super().__init__(viewer, source, repair)
-        self._detected = repair
-        self.membrane = MembraneEditor(source, repair.membrane)
-        self.membrane.show(self.visible_slice())
-        self.membrane.edited.connect(self._on_membrane_edited)
-
-    @property
-    def editable_layers(self) -> list[Layer]:
-        return [self.mask.layer, self.membrane.layer]
-
-    def use(self, repair: Any, vessels: Stack | None = None) -> None:
-        self._detected = repair
-        self.membrane.reset(repair.membrane, keep_edits=True)
-        super().use(self._corrected())
-
-    def edits(self) -> dict[str, np.ndarray]:
-        membrane = self.membrane.edits
-        return super().edits() | ({} if membrane is None else {"membrane": membrane})
-
-    def impose(self, mask: np.ndarray, membrane: np.ndarray | None) -> None:
-        if membrane is not None:
-            self.membrane.impose(membrane)
-            self.use(self._detected)
-        super().impose(mask, membrane)
-
-    def forget_edits(self) -> None:
-        super().forget_edits()
-        if self.membrane.edits is not None:
-            self.membrane.reset(self._detected.membrane, keep_edits=False)
-            self.use(self._detected)
-
-    def on_slice_changed(self) -> None:
-        self.membrane.show(self.visible_slice())
-
-    def close(self) -> None:
-        super().close()
-        self.membrane.detach()
-
-    def _corrected(self) -> "ShadowRepair":
-        is_edited = self.membrane.edits is not None
-        return self._detected.with_membrane(self.membrane.membrane.copy()) if is_edited else self._detected
-
-    def _on_membrane_edited(self, index: int) -> None:
-        earlier, self.repair = self.repair, self._corrected()
-        # All flattened slices share one height and membrane row.
-        same_frame = (earlier.flat_height, earlier.flat_row) == (self.repair.flat_height, self.repair.flat_row)
-        self.outputs.versions[index if same_frame else slice(None)] = NEVER
-        self.mask.detect(self.repair, self.sensitivity, [index])
-        self.edited.emit()
+    def _on_layer_removed(self) -> None:
+        if not any(layer in self.viewer.layers for layer in (self.chosen, *self.layers)):
+            self.close()

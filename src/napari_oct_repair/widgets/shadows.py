@@ -1,68 +1,110 @@
 """Plugins > OCT Repair > Repair B-scan shadows."""
 
-import numpy as np
 from napari import Viewer
-from napari.layers import Image
+from napari.layers import Layer
 
-from ..plugin.calibration import spacing_of
+from ..editing.document import Document
+from ..editing.keeper import Keeper
+from ..shadows.enface import Slab
 from .controls import row
-from .jobs import Job
-from .outputs import Answer
+from .en_face import EnFaceView
+from .membrane import MembraneEditor
 from .repair import RepairWidget
-from .session import ShadowSession
-from .source import own
+from .session import Session
+from .source import InputLayer
+
+
+class ShadowSession(Session):
+    """A B-scan's session, which has a membrane too, and in a volume the view from above."""
+
+    names = ("restored", "uncertainty", "flattened")
+    view_settings = ("slab_boundary", "slab_top", "slab_bottom")
+
+    def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
+        super().__init__(chosen, source, document, keeper)
+        self.membrane = MembraneEditor(self, source, document)
+        self.en_face: EnFaceView | None = None
+        self.changed.connect(self.membrane.show)
+
+    @property
+    def editable_layers(self) -> list[Layer]:
+        return [*super().editable_layers, self.membrane.layer]
+
+    @property
+    def layers(self) -> list[Layer]:
+        return super().layers + (self.en_face.layers if self.en_face else [])
+
+    @property
+    def shows_en_face(self) -> bool:
+        return self.en_face is not None and self.en_face.is_shown
+
+    def open_en_face(self, slab: Slab) -> EnFaceView:
+        if not self.input.leading_shape:
+            raise ValueError("An en-face view needs a volume, but this is a single B-scan.")
+        if self.en_face is None:
+            self.en_face = EnFaceView(self, self.input, self.document, slab)
+            self.en_face.changed.connect(self.changed)
+            self.en_face.worker.failed.connect(self.failed)
+        self.add_layers(self.en_face.layers)
+        return self.en_face
+
+    def close(self) -> None:
+        super().close()
+        if self.en_face:
+            self.en_face.worker.cancel()
+
+    def catch_up(self) -> None:
+        super().catch_up()
+        if self.en_face:
+            self.en_face.update()
 
 
 class ShadowWidget(RepairWidget):
     artifact = "shadows"
+    session_type = ShadowSession
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        membrane_tip = "Drag the points onto Bruch's membrane. Delete wrong points to bridge a stretch."
-        en_face = self.action("En-face view", "Show the volume from above, before and after the repair.", self.en_face)
+        membrane_tip = "Drag the points onto Bruch's membrane. Orange crosses mark where it is unsure."
+        en_face_tip = "Show the volume from above, before and after the repair. Choose the slab under More settings."
+        en_face = self.action("En-face view", en_face_tip, self.en_face)
         self.disable_while_busy(en_face)
+        self.workspace.configured.connect(self._follow_slab)
         self.build(row(self.action("Edit membrane", membrane_tip, self.edit_membrane), en_face))
 
+    def edit(self, mode: str) -> None:
+        if view := self._view_from_above():
+            self.with_session(lambda session: session.select(view.mask.layer, mode))
+        else:
+            super().edit(mode)
+
     def edit_membrane(self) -> None:
-        self.with_session(lambda session: session.select(session.membrane.layer, "select"))
+        self.with_session(lambda session: self.take_up(session.membrane.layer, "select"))
 
     def en_face(self) -> None:
         self.with_session(self._en_face)
 
+    def describe(self, session: Session) -> str:
+        if (view := self._view_from_above()) is None:
+            return super().describe(session)
+        pictures = view.pictures
+        if not (outdated := pictures.outdated).any():
+            return f"{pictures.masked.mean():.1%} of the A-lines are masked. Paint and Erase work on this view too."
+        state = "being repaired…" if view.worker.busy else "not up to date."
+        return f"{outdated.sum()} of {len(outdated)} slices are {state}"
+
+    def _view_from_above(self) -> EnFaceView | None:
+        """The en-face view, if it is on show."""
+        session = self.workspace.session
+        return session.en_face if isinstance(session, ShadowSession) and session.shows_en_face else None
+
     def _en_face(self, session: ShadowSession) -> None:
-        source, membrane = session.source, session.repair.membrane
-        if not source.leading_shape:
-            raise ValueError("An en-face view needs a volume, but this is a single B-scan.")
-        request = session.request(slice(0, len(membrane))) if session.outdated.any() else None
+        view = session.open_en_face(self.workspace.settings.slab)
+        self.workspace.show([[view.before, view.mask.layer], [view.after]])
+        self._follow_slab()
 
-        def work(job: Job) -> tuple[Answer | None, dict[str, np.ndarray]]:
-            from ..shadows.enface import en_face
-
-            answer = request.run(job.progress) if request else None
-            restored = (answer or session.outputs).arrays["restored"]
-            return answer, {"before": en_face(source.stack, membrane), "after": en_face(restored, membrane)}
-
-        def show(made: tuple[Answer | None, dict[str, np.ndarray]]) -> None:
-            answer, views = made
-            if answer:
-                session.outputs.write(answer)
-            _draw(session, views)
-            session.add_layers(list(session.en_face.values()))
-            self.workspace.arrangement.show([[layer] for layer in session.en_face.values()])
-
-        self.jobs.start("Projecting", work, show)
-
-
-def _draw(session: ShadowSession, views: dict[str, np.ndarray]) -> None:
-    source = session.source
-    for when, view in views.items():
-        data = source.unfold(view)
-        if when not in session.en_face:
-            keywords = source.derived(f"en face, {when}", (*range(len(source.leading_shape)), -1))
-            if spacing_of(source.layer)[-3] is None:  # a few dozen slices would be a thin strip, so show a square
-                keywords["scale"][-2] = keywords["scale"][-1] * data.shape[-1] / data.shape[-2]
-            session.en_face[when] = own(Image(data, rgb=False, visible=False, **keywords))
-        session.en_face[when].data = data
-    low, high = np.nanpercentile(views["before"], (0.5, 99.5))
-    for layer in session.en_face.values():
-        layer.contrast_limits = low, high if high > low else low + 1
+    def _follow_slab(self) -> None:
+        session = self.workspace.session
+        if isinstance(session, ShadowSession) and session.en_face:
+            session.en_face.set_slab(self.workspace.settings.slab)
+            session.en_face.update()

@@ -10,7 +10,7 @@ from napari import Viewer
 from napari.layers import Image, Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from .source import own, placement
+from .source import is_users, own, placement
 
 CAPTION = {"visible": True, "position": "top_left", "color": "white", "box_color": "black"}
 CAMERA = ("center", "zoom")
@@ -46,6 +46,7 @@ class SideBySide(QObject):
         self._rearrange = QTimer(self, singleShot=True, interval=0, timeout=self._arrange)
         for event in ("inserted", "removed", "reordered"):
             getattr(viewer.layers.events, event).connect(self._on_layers_changed)
+        viewer.layers.events.connect(self._on_layer_event)
         viewer.layers.events.removing.connect(self._claim_graphics_context)
 
     @property
@@ -56,7 +57,10 @@ class SideBySide(QObject):
         return any(layer in cell for cell in self._cells)
 
     def show(self, cells: Sequence[Sequence[Layer]]) -> None:
-        """Show each group in a cell of its own, named after its first layer, and hide all other layers."""
+        """Show each group in a cell of its own, named after its first layer, and hide all other layers.
+
+        Shapes, points and labels that the user shows or adds later lie over the first group.
+        """
         viewer, cells = self._viewer, [list(cell) for cell in cells]
         if cells == self._cells:
             return
@@ -66,10 +70,12 @@ class SideBySide(QObject):
                 viewer.canvas.grid.model_dump(),
                 {name: getattr(viewer.scene.camera, name) for name in CAMERA},
             )
+        has_same_base = bool(self._cells) and self._cells[0][0] is cells[0][0]
+        staying = {layer for layer in viewer.layers if has_same_base and layer.visible and is_users(layer)}
         self._cells = cells
         viewer.canvas.grid.enabled = False  # napari rebuilds an enabled grid at every step
         for layer in viewer.layers:
-            layer.visible = self.shows(layer)
+            layer.visible = self.shows(layer) or layer in staying
         for base, *_ in cells:
             base.name_overlay.update(CAPTION)
         self._shape = None
@@ -107,6 +113,10 @@ class SideBySide(QObject):
         if self.active:
             self._rearrange.start()
 
+    def _on_layer_event(self, event: Any) -> None:
+        if event.type == "visible":
+            self._on_layers_changed()
+
     def _arrange(self) -> None:
         layers, grid = self._viewer.layers, self._viewer.canvas.grid
         cells = [[layer for layer in cell if layer in layers] for cell in self._cells if cell[0] in layers]
@@ -114,14 +124,17 @@ class SideBySide(QObject):
             self.restore()
             return
         self._cells = cells
+        others = [layer for layer in layers if layer.visible and not self.shows(layer)]
+        drawn_over = [layer for layer in others if not isinstance(layer, Image)]
+        cells = [cells[0] + drawn_over, *cells[1:]]
         # napari fills cells with equal runs of the layer list, so short groups are padded with hidden layers.
-        stride = max(map(len, self._cells))
-        gaps = [stride - len(cell) for cell in self._cells]
-        if not any(layer.visible and not self.shows(layer) for layer in layers):
+        stride = max(map(len, cells))
+        gaps = [stride - len(cell) for cell in cells]
+        if others == drawn_over:
             gaps[-1] = 0
         self._keep_spacers(sum(gaps))
         spacers = iter(self._spacers)
-        padded = [cell + [next(spacers) for _ in range(gap)] for cell, gap in zip(self._cells, gaps, strict=True)]
+        padded = [cell + [next(spacers) for _ in range(gap)] for cell, gap in zip(cells, gaps, strict=True)]
         self._move_to_bottom([layer for cell in padded for layer in cell])
         grid.update({"stride": stride, "shape": (-1, self._best_columns()), "spacing": 4})
         grid.enabled = True

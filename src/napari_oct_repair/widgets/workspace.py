@@ -1,61 +1,65 @@
-"""Runs one widget's sessions: opens them, repairs in the background and keeps the preview current."""
+"""Opens a widget's sessions, keeps them on its settings, and arranges their layers."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import Any
 
-import numpy as np
 from napari import Viewer
 from napari.layers import Image, Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ..arrays import Stack
-from ..batch.job import projected
+from ..artifacts import warm_up
+from ..editing.document import Document
+from ..editing.drafts import Draft
+from ..editing.keeper import Keeper
+from ..editing.opening import survey, survey_with_edits
+from ..editing.revision import Revision
 from ..files import Scan
+from ..files.projected import projected
 from ..settings import Settings
+from ..supplied import Supplied
+from . import remembered
 from .jobs import Job, JobPanel
-from .outputs import Answer
-from .session import Session, ShadowSession
+from .session import Session, open_sessions
 from .side_by_side import SideBySide
-from .source import Source, scan_of
-
-if TYPE_CHECKING:
-    from ..repair import Repair
+from .source import InputLayer
 
 SETTLE_MS = 300
+READ_SHARE = 0.1  # of the progress bar, for each pass that only reads
+
+Save = Callable[[Supplied], object]
 
 
 class Workspace(QObject):
-    """The state behind a repair widget. The widget sets its attributes, and shows it when it has `changed`."""
+    """The state behind a repair widget, which shows it whenever it has `changed`."""
 
     changed = Signal()
+    configured = Signal()
 
-    def __init__(self, viewer: Viewer, jobs: JobPanel, settings: Settings) -> None:
+    def __init__(self, viewer: Viewer, jobs: JobPanel, session_type: type[Session], settings: Settings) -> None:
         super().__init__(jobs)  # so that its timers end with the window
-        self.viewer, self.jobs, self.settings = viewer, jobs, settings
+        self.viewer, self.jobs, self._session_type = viewer, jobs, session_type
+        self.settings: Any = settings
         self.arrangement = SideBySide.of(viewer)
         self.layer: Image | None = None
-        self.vessel_layer: Layer | None = None
-        self.live = True
         self.device = ""
-        self._sessions: dict[Layer, Session] = {}
-        self._opened_with: dict[Layer, object] = {}
-        self._stroke_waits = False
+        self._followed: Session | None = None
+        self._comparison_waits = False
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS, timeout=self._catch_up)
-        self._soon = QTimer(self, singleShot=True, interval=0, timeout=self.preview)  # outside napari's events
-        jobs.succeeded.connect(self._soon.start)
-        viewer.layers.events.removed.connect(self._on_layer_removed)
-        viewer.dims.events.point.connect(self._on_slice_changed)
+        self._compare_soon = QTimer(self, singleShot=True, interval=0, timeout=self.compare)  # outside napari's events
         self._warm_up()
 
     @property
     def session(self) -> Session | None:
-        return self._sessions.get(self.layer)
+        ours = (one for one in open_sessions if type(one) is self._session_type)
+        return next((one for one in ours if one.chosen is self.layer), None)
 
-    def choose(self, layer: Image | None, vessel_layer: Layer | None = None) -> None:
+    def choose(self, layer: Image | None) -> None:
         if layer is not self.layer:
             self._leave()
-        self.layer, self.vessel_layer = layer, vessel_layer
+        self.layer = layer
+        self._follow(self.session)
+        self._follow_sensitivity()
         self._settle.start()
         self.changed.emit()
 
@@ -64,68 +68,36 @@ class Workspace(QObject):
             self.device = self.device if settings.device == self.settings.device else ""
             self.settings = settings
             self._follow_sensitivity()
-            self.preview()
             self._settle.start()
+            self.configured.emit()
 
     def open(self, then: Callable[[Session], object], *, afresh: bool = False) -> None:
         """Call `then` with the chosen layer's session, after a survey if there is none for these settings."""
-        layer, settings, key = self.chosen_layer(), self.settings, self._key()
         self._settle.stop()  # or it would start again what the user cancels
-        if self._is_open() and not afresh:
-            self._hand_over(self._sessions[layer], then)
-            return
-        source = Source(layer)
-        if getattr(settings, "projection", "none") == "none":
-            source.check_displayed(self.viewer)
-
-        def work(job: Job) -> tuple[str, Scan, "Repair"]:
-            from ..api import open_repair, warm_up
-
-            device = warm_up(settings)
-            scan = projected(source.scan, settings, job.progress)
-            repair = open_repair(scan.data, settings)
-            repair.survey(job.progress)
-            getattr(repair, "threshold", None)  # estimated on first use, which must not be on the GUI thread
-            return device, scan, repair
-
-        def adopt(opened: tuple[str, Scan, "Repair"]) -> None:
-            self.device, scan, repair = opened
-            session = self._adopt(source, None if scan is source.scan else scan.data, repair)
-            self._opened_with[layer] = key
+        if (session := self.session) and self._is_surveyed(session) and not afresh:
             self._hand_over(session, then)
+        else:
+            self._survey(then)
 
-        self.jobs.start("Detecting", work, adopt)
+    def review(self, edits: Supplied, save: Save, then: Callable[[Session], object]) -> None:
+        """Open the chosen layer with stored edits. From now on each change of them goes to `save`."""
+        self._settle.stop()
+        if self.session:
+            self.session.close()
+        self._survey(then, edits, save)
 
-    def repair(self, session: Session) -> None:
-        request = session.request(slice(0, session.source.stack.shape[0]))
-
-        def show(answer: Answer) -> None:
-            session.outputs.write(answer)
-            self.arrange()
-
-        self.jobs.start("Repairing", lambda job: request.run(job.progress), show)
-
-    def preview(self, *, force: bool = False) -> None:
-        """Bring the visible slice up to date, if that is wanted and the worker is free."""
+    def compare(self) -> None:
+        """Show the results side by side, as soon as there are any."""
         session = self.session
-        wanted = force or (session and self.live and (session.outputs.layers or self._stroke_waits))
-        if session and wanted and self._is_open() and not self.jobs.busy and (request := session.preview_request()):
-            self._stroke_waits = False
+        self._comparison_waits = session is not None and not session.outputs.layers
+        if session and not self._comparison_waits:
+            session.add_layers([session.input.layer, *session.outputs.layers.values()])
+            self.show(session.cells)
 
-            def show(answer: Answer) -> None:
-                known = set(session.outputs.layers)
-                session.outputs.write(answer)
-                if set(session.outputs.layers) - known:
-                    self.arrange()
-
-            self.jobs.start("", lambda job: request.run(job.progress), show)
+    def show(self, cells: list[list[Layer]]) -> None:
+        self._comparison_waits = False
+        self.arrangement.show(cells)
         self.changed.emit()
-
-    def arrange(self) -> None:
-        if (session := self.session) and session.outputs.layers:
-            session.add_layers(list(session.outputs.layers.values()))
-            self.arrangement.show(session.cells)
-            self.changed.emit()
 
     def chosen_layer(self) -> Image:
         if self.layer is None:
@@ -133,112 +105,134 @@ class Workspace(QObject):
         return self.layer
 
     def close(self) -> None:
+        """Its sessions go on without it, and the next widget takes them up."""
         self._leave()
-        for layer in list(self._sessions):
-            self._drop(layer)
+        if self.session:
+            self.session.live = True
+        self._follow(None)
         self._settle.blockSignals(True)
 
-    def _key(self) -> object:
-        return replace(self.settings, sensitivity=0), self.vessel_layer
+    def _survey(
+        self, then: Callable[[Session], object], edits: Supplied | None = None, save: Save | None = None
+    ) -> None:
+        source, settings, session = InputLayer(self.viewer, self.chosen_layer()), self.settings, self.session
+        if settings.wanted_projection is None:
+            source.check_displayed()
+        at_hand = {session.keeper.draft: session.document.revision.corrections} if session else {}
+        folder = remembered.config_folder() / "drafts"
 
-    def _is_open(self) -> bool:
-        return self._opened_with.get(self.layer) == self._key()
+        def work(job: Job) -> tuple[str, Draft, Scan, Revision]:
+            device = warm_up(settings)
+            draft = Draft.of(source.scan, settings, folder, job.stage(0, READ_SHARE))
+            scan = projected(source.scan, settings, job.stage(READ_SHARE, 1))
+            if edits is not None:
+                return device, draft, scan, survey_with_edits(scan.stack, settings, edits, job.stage(READ_SHARE, 1))
+            corrections = at_hand[draft] if draft in at_hand else draft.read()
+            return device, draft, scan, survey(scan.stack, settings, corrections, job.stage(READ_SHARE, 1))
 
-    def _adopt(self, source: Source, projection: np.ndarray | None, repair: Any) -> Session:
-        layer, session = source.layer, self.session
-        if projection is not None:
-            source = source.projected(projection, repair.settings.projection_axis, session and session.source.layer)
-        vessels = self._vessels(source)
-        if session and not session.source.is_like(source):
+        def adopt(opened: tuple[str, Draft, Scan, Revision]) -> None:
+            self.device, draft, scan, revision = opened
+            self._hand_over(self._adopt(source, scan, revision, draft, save), then)
+
+        self.jobs.start("Detecting", work, adopt)
+
+    def _adopt(self, source: InputLayer, scan: Scan, revision: Revision, draft: Draft, save: Save | None) -> Session:
+        """The session for a new survey: the present one if its pixels are the same, and else a new one."""
+        session, chosen = self.session, source.layer
+        if session and (session.keeper.draft != draft or (scan is source.scan and session.input.shape != source.shape)):
+            if session.document.revision.corrections:
+                self.jobs.say("Your edits were made for other pixels. They are set aside until those are back.")
             self._leave()
-            for old in session.layers:
-                old.visible = False
-            self._drop(layer)
+            session.close()
             session = None
-        if session is None:
-            kind = ShadowSession if self.settings.artifact == "shadows" else Session
-            session = self._sessions[layer] = kind(self.viewer, source, repair)
-            session.edited.connect(self._on_edited)
-            session.mask.settled.connect(self.changed)
-            layer.events.data.connect(self._on_pixels_replaced)
-        session.source = source
-        session.use(repair, vessels)
+        if scan is not source.scan:
+            axis = revision.surveyed.settings.wanted_projection.axis  # type: ignore[union-attr]
+            source = source.projected(scan, axis, session.input if session else None)
+        if session:
+            session.input, session.has_new_pixels = source, False
+            session.document.use(revision)
+            return session
+        if revision.corrections and save is None:
+            self.jobs.say("Your unsaved edits of this scan are back. Discard edits drops them.")
+        document = Document(revision)
+        session = self._session_type(chosen, source, document, Keeper(document, draft, save))
+        self._follow(session)
         return session
 
-    def _vessels(self, source: Source) -> Stack | None:
-        if self.vessel_layer is None:
-            return None
-        vessels = scan_of(self.vessel_layer)
-        if vessels.stack.shape != source.stack.shape:
-            shapes = vessels.data.shape, source.scan.data.shape
-            raise ValueError("The vessel mask has shape {}, but the image has shape {}.".format(*shapes))
-        return vessels.stack
+    def _is_surveyed(self, session: Session) -> bool:
+        settings = asdict(session.document.revision.surveyed.settings)
+        differing = {name for name, value in asdict(self.settings).items() if value != settings[name]}
+        is_outdated = session.has_new_pixels or session.document.needs_survey
+        return not is_outdated and differing <= {"sensitivity", *session.view_settings}
 
     def _hand_over(self, session: Session, then: Callable[[Session], object]) -> None:
         self._follow_sensitivity()
-        session.add_layers([session.source.layer, *session.editable_layers])
+        session.show()
         then(session)
         self.changed.emit()
 
+    def _follow(self, session: Session | None) -> None:
+        """Listen to this session, and to no other."""
+
+        def connections(one: Session | None) -> list[tuple[Any, Any]]:
+            if one is None:
+                return []
+            return [
+                (one.changed, self.changed),
+                (one.failed, self.jobs.complain),
+                (one.layers_changed, self._on_layers_changed),
+                (one.edited, self._on_edited),
+                (one.pixels_replaced, self._on_pixels_replaced),
+            ]
+
+        for signal, slot in connections(self._followed):
+            signal.disconnect(slot)
+        for signal, slot in connections(session):
+            signal.connect(slot)
+        self._followed = session
+
     def _follow_sensitivity(self) -> None:
-        if self.session and self.session.sensitivity != self.settings.sensitivity:
-            self.session.detect(self.settings.sensitivity)
+        if self.session:
+            self.session.document.set_sensitivity(self.settings.sensitivity)
 
     def _warm_up(self) -> None:
         settings = self.settings
-
-        def work(job: Job) -> str:
-            from ..api import warm_up
-
-            return warm_up(settings)
 
         def show(device: str) -> None:
             self.device = device
             self.changed.emit()
 
-        self.jobs.start("", work, show)
+        self.jobs.start("", lambda job: warm_up(settings), show)
 
     def _catch_up(self) -> None:
-        """Act on settings that have stopped changing."""
+        """Act on settings, pixels or a field that have stopped changing."""
         if self.jobs.busy:
             self._settle.start()
-        elif self.session and not self._is_open():
+        elif self.session and not self._is_surveyed(self.session):
             with self.jobs.reporting():
                 self.open(lambda session: None)
-        elif self.session:
-            self._follow_sensitivity()
-            self.preview()
-        else:
+        elif not self.device:
             self._warm_up()
 
     def _leave(self) -> None:
         if self.layer is not None:
             self.jobs.cancel()
-        self._stroke_waits = False
-        if self.session:
+        self._comparison_waits = False
+        if self._followed:
             self.arrangement.restore()
 
-    def _drop(self, layer: Layer) -> None:
-        self._sessions.pop(layer).close()
-        self._opened_with.pop(layer, None)
-        layer.events.data.disconnect(self._on_pixels_replaced)
+    def _on_layers_changed(self) -> None:
+        if self.session and (self._comparison_waits or self.arrangement.shows(self.session.input.layer)):
+            self.compare()
 
-    def _on_edited(self) -> None:
-        self._stroke_waits = True
-        self._soon.start()
-
-    def _on_slice_changed(self) -> None:
-        if self.session:
-            self.session.on_slice_changed()
-            self._soon.start()
-
-    def _on_pixels_replaced(self, event: Any) -> None:
-        self._opened_with.pop(event.source, None)
+    def _on_pixels_replaced(self) -> None:
         self._settle.start()
 
-    def _on_layer_removed(self, event: Any) -> None:
-        for layer, session in list(self._sessions.items()):
-            if event.value is layer:
-                self._drop(layer)
-            elif event.value is session.mask.layer:  # deleting the mask is a way to start over
-                session.mask.forget_edits()
+    def _on_edited(self) -> None:
+        if (session := self.session) is None:
+            return
+        was_compared = any(layer in self.viewer.layers for layer in session.outputs.layers.values())
+        if session.live and not (was_compared or self.arrangement.active):
+            self._compare_soon.start()
+        if session.document.needs_survey:
+            self._settle.start()

@@ -1,0 +1,97 @@
+"""Edits outlast docks, layers and saves."""
+
+import numpy as np
+import pytest
+import tifffile
+from qtpy.QtWidgets import QMessageBox
+
+import napari_oct_repair as oct_repair
+from napari_oct_repair.widgets import remembered
+
+from .driver import STRIPES, clear_line
+
+
+def paint(ui, widget, row=None):
+    ui.click(widget, "Paint")
+    mask = ui.layers["scan defects"].data
+    row = row or clear_line(mask)
+    ui.drag(ui.layers["scan"], (row, 60), (row, 80))
+    assert mask[row].all()
+    return mask != 0
+
+
+def drafts():
+    return list((remembered.config_folder() / "drafts").glob("*.json"))
+
+
+@pytest.fixture
+def opened(napari_window, angiogram):
+    napari_window.viewer.add_image(angiogram.damaged, name="scan")
+    return napari_window, napari_window.open(STRIPES)
+
+
+def test_edits_outlast_the_dock_and_the_layers(opened, angiogram):
+    ui, widget = opened
+    paint(ui, widget)
+    ui.viewer.window.remove_dock_widget(widget)
+    mask, row = ui.layers["scan defects"], clear_line(ui.layers["scan defects"].data)
+    ui.drag(ui.layers["scan"], (row, 60), (row, 80))
+    edited = mask.data != 0
+    assert edited[row].all()
+
+    widget = ui.open(STRIPES)
+    ui.click(widget, "Repair")
+    assert ui.layers["scan defects"] is mask
+    np.testing.assert_array_equal(
+        ui.drawn("scan restored"), oct_repair.correct_stripes(angiogram.damaged, edited).restored
+    )
+
+    ui.layers.clear()  # as closing napari does
+    ui.viewer.add_image(angiogram.damaged.copy(), name="renamed")
+    ui.click(widget, "Detect")
+    np.testing.assert_array_equal(ui.drawn("renamed defects"), edited)
+    assert "unsaved edits" in widget.jobs.message.text()
+
+    ui.click(widget, "Discard edits")
+    widget.workspace.session.wait_until_saved()
+    assert not drafts()
+
+
+def test_edits_are_set_aside_while_the_layer_holds_other_pixels(opened, angiogram):
+    ui, widget = opened
+    edited, other = paint(ui, widget), angiogram.damaged[::-1]
+    ui.layers["scan"].data = other
+    ui.settle()
+    np.testing.assert_array_equal(ui.drawn("scan defects"), oct_repair.detect_stripes(other))
+    assert "set aside" in widget.jobs.message.text()
+    ui.layers["scan"].data = angiogram.damaged
+    ui.settle()
+    np.testing.assert_array_equal(ui.drawn("scan defects"), edited)
+
+
+def test_saving_asks_before_it_replaces_other_edits(opened, angiogram, tmp_path, monkeypatch):
+    ui, widget = opened
+    answers = []
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: getattr(QMessageBox.StandardButton, answers.pop()))
+    ui.answer_dialogs_with(tmp_path)
+
+    def saved_mask():
+        ui.click(widget, "Save results…")
+        assert not answers
+        return tifffile.imread(tmp_path / "edits" / "scan_defects.tif") != 0
+
+    for _ in range(2):  # its own edits need no question
+        first = paint(ui, widget)
+        np.testing.assert_array_equal(saved_mask(), first)
+    widget.workspace.session.wait_until_saved()
+    assert not drafts()
+
+    ui.layers.clear()
+    ui.viewer.add_image(angiogram.damaged, name="scan")
+    second = paint(ui, widget)
+    assert (second != first).any()
+    answers.append("No")
+    np.testing.assert_array_equal(saved_mask(), first)
+    assert widget.jobs.message.text() == "Nothing was saved." and drafts()
+    answers.append("Yes")
+    np.testing.assert_array_equal(saved_mask(), second)
