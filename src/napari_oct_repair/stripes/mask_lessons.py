@@ -57,7 +57,7 @@ def _with_repaired_stripe(images: Tensor, draw: Draw, restorer: Restorer) -> tup
 
 
 MASK_RECIPES = {
-    "vessels": Recipe(gated(16, 24, 32), (Stage(vessel_lesson, 24000, 6, 3e-3),)),
+    "vessels": Recipe(gated(16, 24, 32), (Stage(vessel_lesson, 12000, 6, 3e-3),)),
     "segmenter": Recipe(gated(16, 16, 16, summary=16), (Stage(segmenter_lesson, 16000, 32, 3e-3),)),
 }
 PAPER_RECIPES = {"segmenter": Recipe({"kind": "paper"}, (Stage(segmenter_lesson, 12000, 48, 1e-4, muon=False),))}
