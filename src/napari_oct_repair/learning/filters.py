@@ -90,10 +90,14 @@ def masked_mean(images: Tensor, where: Tensor) -> Tensor:
 
 def levels(images: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     """Each image's dark level, and the span from it to the bright level: the means below and above the mean."""
-    is_bright = images > masked_mean(images, known)
-    dark = masked_mean(images, known & ~is_bright)
-    bright = known & is_bright
-    return dark, masked_mean(images - dark, bright).clamp(min=1e-30)
+    # In floats throughout, since a CPU is several times slower at choosing by a mask.
+    weights = known.view(torch.uint8).to(images.dtype)
+    values, count = images.nan_to_num() * weights, weights.sum((-2, -1), keepdim=True)
+    mean = values.sum((-2, -1), keepdim=True) / count.clamp(min=1)
+    excess = (values - mean).relu() * weights
+    total, bright = excess.sum((-2, -1), keepdim=True), excess.sign().sum((-2, -1), keepdim=True)
+    below = total / (count - bright).clamp(min=1)
+    return mean - below, (below + total / bright.clamp(min=1)).clamp(min=1e-30)
 
 
 def standardised(images: Tensor) -> Tensor:

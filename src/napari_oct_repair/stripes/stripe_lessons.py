@@ -19,16 +19,16 @@ def stripe_loss(detector: nn.Module, clean: Tensor, draw: Draw) -> Tensor:
     dark, span = levels(clean, ~clean.isnan())
     # The clear rows between two dark bands must not pass for a stripe.
     dimming = dark_bands((clean.shape[1], clean.shape[2]), draw) * draw.chance(0.25)
-    damaged = clean = torch.lerp(clean, dark * draw.uniform(), dimming)
-    for widest, count in ((10, 3), (48, 1)):
-        first = draw.uniform(-4, len(row), (1, count)).floor()
-        width = draw.log_uniform(1, widest, (1, count)).round() * draw.chance(0.6, (1, count))
-        rows = ((row >= first) & (row < first + width)).any(-1, keepdim=True)
-        striped = add_motion(damaged, rows, part_of_line(clean, draw), draw, peaks=0.4)
-        damaged = torch.lerp(damaged, striped, draw.uniform(0.2, 1.5).clamp(max=1))
+    clean = torch.lerp(clean, dark * draw.uniform(), dimming)
+    each = (1, 4)
+    first = draw.uniform(-4, len(row), each).floor()
+    width = torch.where(draw.chance(0.75, each), draw.log_uniform(1, 10, each), draw.log_uniform(1, 48, each)).round()
+    inside = (row >= first) & (row < first + width) & draw.chance(0.6, each)
+    strength = (inside * draw.uniform(0.2, 1.5, each).clamp(max=1)).amax(-1, keepdim=True)
+    damaged = add_motion(clean, strength > 0, strength * part_of_line(clean, draw), draw, peaks=0.4)
     lift = reached_by_a_third(F.avg_pool1d((damaged - clean) / span.clamp(min=1e-3), SEGMENT))
     target = (lift.nan_to_num() / _FULL_LIFT).clamp(0, 1)
-    cost = F.binary_cross_entropy_with_logits(detector(damaged).clamp(min=-30), target, reduction="none")
+    cost = F.binary_cross_entropy_with_logits(detector(damaged), target, reduction="none")
     return masked_mean(cost, ~lift.isnan()).mean()
 
 
