@@ -83,9 +83,23 @@ def test_evaluate_writes_its_scores_and_skips_a_bad_file(study, capsys):
     assert [item.name for item in discover(study)] == ["a", "b", "empty", "left/c"]
 
 
+def test_evaluate_replaces_only_its_own_files(tmp_path, study, capsys):
+    (study / "evaluation.csv").write_text("my scores")
+    Image.new("L", (40, 40)).save(study / "evaluation.png")
+    for _ in range(2):
+        assert run("evaluate", "stripes", study / "a.tif", "-o", study) == 0
+    assert sorted(path.name for path in study.glob("*.kept-*")) == ["evaluation.kept-1.csv", "evaluation.kept-1.png"]
+    assert (study / "evaluation.kept-1.csv").read_text() == "my scores"
+    assert "evaluation.kept-1.csv" in capsys.readouterr().err
+    assert [item.name for item in discover(study)] == ["a", "b", "left/c"]
+
+
 def test_a_model_trained_from_scratch_can_be_used_and_adapted(tmp_path, study, out, capsys):
     raw, adapted = tmp_path / "models/raw.safetensors", tmp_path / "adapted.safetensors"
+    raw.parent.mkdir()
+    raw.write_text("an earlier model")
     assert run("train", "stripes", study, "-o", raw, "--from-scratch", "--parts", "restorer", "--steps", 1e-9) == 0
+    assert raw.with_name("raw.kept-1.safetensors").read_text() == "an earlier model"
     assert load_model(StripeSettings(model=raw)).training_notes["restorer"]["stages"][0]["steps"] == 1
     assert run("stripes", study / "a.tif", "-o", out, "--model", raw) == 0
     assert load_settings(out / "a.json").model == raw.resolve()

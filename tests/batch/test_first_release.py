@@ -12,7 +12,7 @@ from napari_oct_repair import ShadowSettings, StripeSettings, load_settings, run
 from napari_oct_repair.batch import Item, open_review
 from napari_oct_repair.files import series_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:the earlier table")
+pytestmark = pytest.mark.filterwarnings("ignore:the earlier file")
 
 
 @pytest.fixture

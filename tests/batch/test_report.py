@@ -11,7 +11,7 @@ import pytest
 
 from napari_oct_repair import StripeSettings, run_batch
 from napari_oct_repair.batch import Row
-from napari_oct_repair.batch.summary import write_summary
+from napari_oct_repair.batch.report.summary import write_summary
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 MARKUP = "<img src=x> & {{ 7 }} 眼"

@@ -5,9 +5,8 @@ import pytest
 import tifffile
 import torch
 
-from napari_oct_repair import Cancelled, ShadowSettings, StripeSettings, as_scan, correct_stripes, repair, run_batch
-from napari_oct_repair.batch import clock
-from napari_oct_repair.batch.rows import Item, Outcome
+from napari_oct_repair import Cancelled, ShadowSettings, StripeSettings, as_scan, correct_stripes, run_batch, stream
+from napari_oct_repair.batch import Item, Outcome, clock
 from napari_oct_repair.files import LazyStack
 
 
@@ -35,7 +34,7 @@ def test_progress_rises_to_one(study, out):
 
 @pytest.mark.parametrize("fraction", [0.01, 0.1, 0.5])
 def test_a_cancel_reads_no_further_slice(out, angiograms, monkeypatch, fraction):
-    monkeypatch.setattr(repair, "pixel_budget", lambda device: 1)
+    monkeypatch.setattr(stream, "pixel_budget", lambda device: 1)
     reads, seen = [], []
     stack = LazyStack((20, 128, 160), angiograms.dtype, lambda index: reads.append(index) or angiograms[0])
 
@@ -66,14 +65,14 @@ def test_memory_does_not_grow_with_the_slices(put, out, bscans, settings):
 
 
 def limit_the_device(monkeypatch, slices):
-    upload = repair.upload
+    upload = stream.upload
 
     def limited(pixels, device):
         if len(pixels) > slices:
             raise torch.OutOfMemoryError("CUDA out of memory.")
         return upload(pixels, device)
 
-    monkeypatch.setattr(repair, "upload", limited)
+    monkeypatch.setattr(stream, "upload", limited)
 
 
 def test_chunks_shrink_when_the_device_runs_out_of_memory(put, out, angiograms, monkeypatch):

@@ -12,7 +12,7 @@ from napari_oct_repair import (
     find_membrane,
     run_batch,
 )
-from napari_oct_repair.batch import EditsInTheWay, open_review, save_repair, set_excluded
+from napari_oct_repair.batch import EditsInTheWay, open_review, refresh_tables, save_repair, set_excluded
 from napari_oct_repair.files import LazyStack
 from napari_oct_repair.supplied import Supplied
 
@@ -168,7 +168,8 @@ def test_an_exclusion_lasts_and_can_be_taken_back(put, out, angiograms, summary)
     def states():
         return {row["item"]: (row["status"], bool(row["density_after"])) for row in summary()}
 
-    set_excluded(outcomes, outcomes[0].item, True, out)
+    assert set_excluded(outcomes[0].item, True, out)[0].status == "excluded"
+    refresh_tables(outcomes, out)
     assert states() == {"a": ("excluded", False), "b": ("repaired", True)}
     assert "Of 2 scans, we excluded 1." in (out / "report.html").read_text("utf-8")
     assert run_batch(study / "b.tif", out, STRIPES)[0].reused
@@ -179,5 +180,6 @@ def test_an_exclusion_lasts_and_can_be_taken_back(put, out, angiograms, summary)
     outcomes = run_batch(study, out, StripeSettings(sensitivity=0.6))
     assert states() == {"b": ("repaired", True), "z": ("excluded", False)}
     assert outcomes[1].rows[0].note == "a cataract"
-    set_excluded(outcomes, outcomes[1].item, False, out)
+    set_excluded(outcomes[1].item, False, out)
+    refresh_tables(outcomes, out)
     assert states()["z"] == ("repaired", True)

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import Dataset, encaps, uid
 from pydicom.encaps import encapsulate
 
 from napari_oct_repair import list_series, read_image
 from napari_oct_repair.files import series_in
+from napari_oct_repair.files.formats import dicom_codecs
 
 
 def dicom(data, photometric="MONOCHROME2", bits=8, **elements):
@@ -27,9 +28,9 @@ def save(dataset, path):
     return path
 
 
-def with_frames(dataset, syntax, frames):
+def with_frames(dataset, syntax, frames, **layout):
     dataset.file_meta.TransferSyntaxUID = syntax
-    dataset.PixelData = encapsulate(frames)
+    dataset.PixelData = encapsulate(frames, **layout)
     dataset["PixelData"].is_undefined_length = True
     return dataset
 
@@ -94,6 +95,15 @@ def test_jpeg_lossless_and_jpeg_ls(path, pixels, reads_as, syntax, dtype, bits, 
     encode = imagecodecs.jpegls_encode if syntax == uid.JPEGLSLossless else lossless
     frames = [bytes(encode(plane)) for plane in data.view(f"u{data.itemsize}")]
     reads_as(save(with_frames(dicom(data, bits=bits), syntax, frames), path), data)
+
+
+@pytest.mark.parametrize("fragments", [1, 2])
+def test_frames_with_no_table_of_offsets(path, pixels, reads_as, monkeypatch, fragments):
+    frames = [bytes(imagecodecs.jpegls_encode(plane)) for plane in pixels()]
+    save(with_frames(dicom(pixels()), uid.JPEGLSLossless, frames, has_bot=False, fragments_per_frame=fragments), path)
+    if fragments == 1:  # pydicom's search for each frame would make the time grow with the square of their number.
+        monkeypatch.delattr(encaps, dicom_codecs.parse_fragments.__name__)
+    reads_as(path, pixels())
 
 
 def test_twelve_bit_jpeg(path, pixels, reads_as):

@@ -1,11 +1,12 @@
 """One runner for a layer, files or a folder tree, on this machine or on Dask."""
 
 from .clock import BatchProgress
+from .discovery import read_usable
 from .folder import REPORT, SUMMARY
-from .review import EditsInTheWay, Review, open_review, save_repair, set_excluded
-from .rows import Item, Outcome, Row
+from .item import Item
+from .review import EditsInTheWay, Review, open_review, refresh_tables, save_repair, set_excluded
+from .rows import Outcome, Row
 from .runner import run_batch
-from .usable import read_usable
 
 __all__ = [
     "REPORT",
@@ -18,6 +19,7 @@ __all__ = [
     "Row",
     "open_review",
     "read_usable",
+    "refresh_tables",
     "run_batch",
     "save_repair",
     "set_excluded",

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from tqdm import tqdm
 
 from ..files import Scan
-from .rows import Item, Outcome
+from .item import Item
+from .rows import Outcome
 
 WAITING = "waiting for another run to leave the output folder"
 

@@ -15,7 +15,8 @@ from distributed import Client, Event, Future, KilledWorker, LocalCluster, get_w
 
 from ..progress import Cancelled
 from .clock import Clock
-from .rows import Item, Outcome
+from .item import Item
+from .rows import Outcome
 from .run import Run
 
 POLL_SECONDS = 0.2

@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ..arrays import as_stack
 from ..files import Scan, Series, as_scan
 from ..files.names import in_natural_order
+from ..files.projected import projected
 from ..files.read import series_in, series_of
 from ..files.record import is_output
+from ..settings import Settings
 from .folder import EDITS, OutputFolder
-from .ownership import HIDDEN
-from .rows import Item
+from .item import Item
+from .ledger import HIDDEN
 
 
 def discover(inputs: Any, folder: OutputFolder | None = None, *, stack: bool = False) -> list[Item]:
@@ -35,6 +38,20 @@ def discover(inputs: Any, folder: OutputFolder | None = None, *, stack: bool = F
     if not items:
         raise ValueError(f"found no images to read in {', '.join(map(str, sources)) or 'an empty list'}")
     return list(items.values())
+
+
+def read_usable(
+    inputs: Any, settings: Settings, *, stack: bool = False, on_failure: Callable[[str], None]
+) -> list[Any]:
+    """Each input as a batch would repair it, to check or adapt a model on. A bad one is reported and left out."""
+    images = []
+    for item in discover(inputs, stack=stack):
+        try:
+            as_stack(image := projected(item.open(), settings).data)
+            images.append(image)
+        except ValueError as error:
+            on_failure(f"{item.name}: {error}")
+    return images
 
 
 def _absolute(path: Path) -> Path:

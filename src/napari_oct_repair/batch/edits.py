@@ -21,8 +21,8 @@ from ..files.edits import ENDINGS, EXCLUDED, KIND_OF_SUPPLIED, read_edit, write_
 from ..files.hashes import fingerprint
 from ..files.record import read_document, write_document
 from ..supplied import Supplied
+from .ledger import HIDDEN, Ledger, indexed_names, move, remove_empty_folders, unused_name
 from .owner import Owner
-from .ownership import HIDDEN, Ledger, indexed_names, move, remove_empty_folders, unused_name
 
 SET_ASIDE, REPLACED = "set-aside", "replaced"
 

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import uuid
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from filelock import FileLock, Timeout
 from ..files.hashes import hash_files
 from ..files.record import OUTPUT_ENDINGS, RECORD_ENDING, TIFF_ENDINGS, Record, read_record, write_document
 from ..files.tiff_writer import is_own_tiff
-from .edits import EditFolder
-from .ownership import HIDDEN, Ledger, indexed_names, move, remove_empty_folders
+from .edits import EditFolder, Edits
+from .ledger import HIDDEN, Ledger, indexed_names, move, remove_empty_folders
+from .owner import Owner
 
 EDITS = "edits"
 SUMMARY, REGIONS, REPORT = "summary.csv", "summary_regions.csv", "report.html"
@@ -85,10 +87,14 @@ class OutputFolder:
         """Every item that a run has left here. The previews serve as an index, as the folder may hold much else."""
         return {name: record for name in indexed_names(self.hidden / "previews") if (record := self.record(name))}
 
+    def edits_of(self, name: str, record: Record) -> Edits:
+        """The edits of the scan that a record was made from."""
+        return Edits(self.edits, name, Owner.recorded(record))
+
     def ledger(self, name: str) -> Ledger:
         """The first release kept none. Its record then tells which files are as they were written."""
         ledger = Ledger(self.hidden, name)
-        if ledger.is_empty and (record := self.record(name)):
+        if not ledger.names and (record := self.record(name)):
             kinds = [kind for kind in record.outputs if self._is_as_recorded(name, kind, record)]
             ledger.enter(self.path(name, kind) for kind in ["record", *kinds])
         return ledger
@@ -112,6 +118,21 @@ class OutputFolder:
             shutil.rmtree(stage, ignore_errors=True)
             with suppress(OSError):
                 attempts.rmdir()
+
+    @contextmanager
+    def replacing(self, group: str) -> Iterator[Path]:
+        """A folder for files that are of no one item. They take the place of those last written for this group."""
+        name = f".{group}"  # No item can have it.
+        with self.staging(name) as stage:
+            yield stage
+            ledger, staged = (
+                Ledger(self.hidden, name),
+                {self.root / path.name: path for path in sorted(stage.iterdir())},
+            )
+            obsolete = [self.root / file for file in ledger.names if self.root / file not in staged]
+            kept = ledger.remove(obsolete) + ledger.put(staged)
+        for path in kept:
+            warnings.warn(f"the earlier file may hold your work, and was kept as {path}", stacklevel=3)
 
     def publish(self, name: str, stage: Path, record: Record) -> Record:
         """Move the staged files, each named by its kind, into place. Returns the record, which goes last."""

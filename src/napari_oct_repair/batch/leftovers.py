@@ -9,8 +9,8 @@ from ..files.hashes import hash_files
 from ..files.record import Record
 from .edits import Edits
 from .folder import OutputFolder
+from .ledger import changed_at
 from .owner import Owner
-from .ownership import changed_at
 
 
 def collect_edits(folder: OutputFolder, records: Mapping[str, Record], names: Collection[str]) -> None:
@@ -20,7 +20,7 @@ def collect_edits(folder: OutputFolder, records: Mapping[str, Record], names: Co
     """
     for name, record in records.items():
         if name in names or _is_gone(record):
-            edits = Edits(folder.edits, name, Owner.recorded(record))
+            edits = folder.edits_of(name, record)
             edits.bind(path for path, kind in edits.unbound().items() if _was_made_for(record, path, kind))
             if folder.edits.is_writable:
                 _take_corrected_outputs(folder, record, edits)

@@ -10,8 +10,8 @@ from ..files import Scan
 from ..files.hashes import sample_hash
 from ..files.record import OUTPUT_ENDINGS, Record
 from .folder import EDITS, OutputFolder
+from .item import Item
 from .owner import Owner
-from .rows import Item
 
 
 def assign_names(items: list[Item], folder: OutputFolder, records: Mapping[str, Record], artifact: str) -> list[Item]:
@@ -21,7 +21,7 @@ def assign_names(items: list[Item], folder: OutputFolder, records: Mapping[str, 
         for name, record in records.items()
         if record.artifact == artifact and record.input.path
     }
-    names = {item: earlier.pop(_place(item)) for item in items if _place(item) in earlier}
+    names = {item: earlier.pop(item.place) for item in items if item.place in earlier}
     taken = {_key(name) for name in names.values()}
     wanted = Counter(key for item in items for key in {_key(name) for name in _descriptive_names(item)})
     for item in items:
@@ -39,10 +39,6 @@ def assign_names(items: list[Item], folder: OutputFolder, records: Mapping[str, 
         names[item] = name
         taken.add(_key(name))
     return [Item(names[item], item.source) for item in items]
-
-
-def _place(item: Item) -> tuple[str | None, int]:
-    return item.path, item.series or 0
 
 
 def _key(name: str) -> str:
@@ -71,7 +67,7 @@ def _outside_edits(name: str, folder: OutputFolder) -> str:
 
 def _is_of(record: Record, item: Item) -> bool:
     """Whether the record is of this very scan, which may have moved since."""
-    if item.path and Owner.recorded(record).place == _place(item):
+    if item.path and Owner.recorded(record).place == item.place:
         return True
     try:
         return record.input.sample_hash == sample_hash(item.open().stack)

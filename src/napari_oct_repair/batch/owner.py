@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ..files import Scan, read_image
 from ..files.hashes import sample_hash
 from ..files.record import Record
-from .rows import Item
+from .item import Item
 
 KEY_DIGITS = 20
 

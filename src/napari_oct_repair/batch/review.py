@@ -21,12 +21,12 @@ from .clock import BatchProgress, Clock
 from .discovery import discover
 from .edits import Edits
 from .folder import OutputFolder
+from .item import Item
 from .leftovers import collect_edits
 from .owner import Owner
-from .rows import Item, Outcome
-from .run import current_rows
+from .report import write_tables
+from .rows import Outcome, Row, rows_of
 from .runner import opened, run_items
-from .tables import write_tables
 
 DRAWN_IN_A_REVIEW = ("mask", "field", "membrane")
 
@@ -81,24 +81,30 @@ def open_review(item: Item, output: str | Path, *, masks: str | Path | None = No
     return Review(image, settings, replace(edits, **{name: _held(edit) for name, edit in lazy.items()}), stored)
 
 
-def set_excluded(
+def set_excluded(item: Item, is_excluded: bool, output: str | Path, *, masks: str | Path | None = None) -> list[Row]:
+    """Exclude an item of an earlier run, or take it back in. Returns its rows, which `refresh_tables` writes."""
+    folder = OutputFolder.at(output, masks)
+    record = _record(folder, item)
+    edits = folder.edits_of(item.name, record)
+    edits.save(EXCLUDED, "" if is_excluded else None)
+    return rows_of(record, edits)
+
+
+def refresh_tables(
     outcomes: list[Outcome],
-    item: Item,
-    is_excluded: bool,
     output: str | Path,
     *,
     masks: str | Path | None = None,
-    progress: Callable[[BatchProgress], None] | None = None,
-) -> Outcome:
-    """Exclude one of a run's items, or take it back in, and write the tables anew. Returns its new outcome."""
-    folder, by_name = OutputFolder.at(output, masks), {outcome.item.name: outcome for outcome in outcomes}
-    with folder.locked(Clock([item], progress).wait):
-        record = _record(folder, item)
-        edits = Edits(folder.edits, item.name, Owner.recorded(record))
-        edits.save(EXCLUDED, "" if is_excluded else None)
-        by_name[item.name] = replace(by_name[item.name], rows=current_rows(record, edits))
-        write_tables(folder, [outcome.item for outcome in outcomes], by_name, folder.records())
-    return by_name[item.name]
+    on_wait: Callable[[], None] = lambda: None,
+) -> None:
+    """Write a run's tables and report anew, from its records and exclusions as they are now."""
+    folder = OutputFolder.at(output, masks)
+    with folder.locked(on_wait):
+        records, current = folder.records(), {outcome.item.name: outcome for outcome in outcomes}
+        for name, outcome in current.items():
+            if name in records and not outcome.error:
+                current[name] = replace(outcome, rows=rows_of(records[name], folder.edits_of(name, records[name])))
+        write_tables(folder, [outcome.item for outcome in outcomes], current, records)
 
 
 def save_repair(

@@ -1,42 +1,18 @@
-"""What a run works on, and what it says of each slice."""
+"""What a run says of each item and slice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ..artifacts import ARTIFACTS
-from ..files import Scan, Series
 from ..files.record import Record
+from .edits import Edits
+from .item import Item
 
 T = TypeVar("T")
 Status = Literal["repaired", "clean", "unrepaired", "excluded", "failed", "pending"]
 FAILED_CONCERN = 1000.0  # Above that of any slice.
 EXCLUDED_CONCERN = -1.0
-
-
-@dataclass(frozen=True)
-class Item:
-    """One input, and the name of its outputs within the output folder, such as "left/scan"."""
-
-    name: str
-    source: Series | Scan
-
-    @property
-    def path(self) -> str | None:
-        return None if self.source.path is None else str(self.source.path.absolute())
-
-    @property
-    def series(self) -> int | None:
-        return self.source.index if isinstance(self.source, Series) else self.source.series
-
-    @property
-    def files(self) -> Sequence[Path]:
-        """What it is read from. A layer has none."""
-        return self.source.files if isinstance(self.source, Series) else ()
-
-    def open(self) -> Scan:
-        return self.source.read() if isinstance(self.source, Series) else self.source
 
 
 def _with_every_artifacts_columns(row: type[T]) -> type[T]:
@@ -101,16 +77,20 @@ class Outcome:
         return cls(item, [row], cause)
 
 
-def rows_of(name: str, record: Record, notes: Sequence[str], *, is_excluded: bool) -> list[Row]:
-    """An excluded scan's rows hold no measures, so that none slips into a mean."""
+def rows_of(record: Record, edits: Edits, *notes: str) -> list[Row]:
+    """A record's rows, with what the user has said of the scan since.
+
+    An excluded scan's rows hold no measures, so that none slips into a mean.
+    """
+    exclusion = edits.exclusion()
     shared: dict[str, Any] = {
-        "item": name,
-        "note": "; ".join([*notes, *record.notes, *record.input.notes]),
+        "item": edits.name,
+        "note": "; ".join(filter(None, (exclusion, *notes, *edits.notes(), *record.notes, *record.input.notes))),
         "edits": "; ".join(record.hashes.edits),
         "artifact": record.artifact,
         "source": record.input.path or "",
     }
-    if is_excluded:
+    if exclusion is not None:
         return [
             Row(slice=one.slice, status="excluded", flag=one.flag, concern=EXCLUDED_CONCERN, **shared)
             for one in record.slices

@@ -19,8 +19,9 @@ from ..progress import Cancelled, Progress
 from ..settings import Settings
 from .edits import Edits
 from .folder import OutputFolder
+from .item import Item
 from .owner import Owner
-from .rows import Item, Outcome, Row, rows_of
+from .rows import Outcome, rows_of
 from .writer import ResultWriter
 
 PACKAGE_VERSION = version("napari-oct-repair")
@@ -62,14 +63,6 @@ def _warm_up(settings: Settings, model_hash: str) -> str:
     return warm_up(settings)
 
 
-def current_rows(record: Record, edits: Edits, *notes: str) -> list[Row]:
-    """A record's rows, with what the user has said of the scan since."""
-    reason = edits.exclusion()
-    return rows_of(
-        edits.name, record, list(filter(None, (reason, *notes, *edits.notes()))), is_excluded=reason is not None
-    )
-
-
 class _Attempt:
     def __init__(self, run: Run, item: Item, report: Callable[[float], None]) -> None:
         self.run, self.item, self.report = run, item, report
@@ -103,7 +96,7 @@ class _Attempt:
                     self.folder.put_record(name, stage, record)
             else:
                 reused, record = False, self.folder.publish(name, stage, self._repair(edits, used, stage))
-        return Outcome(self.item, current_rows(record, edits), reused=reused, edits=frozenset(used.values()))
+        return Outcome(self.item, rows_of(record, edits), reused=reused, edits=frozenset(used.values()))
 
     def _record_of_this_input(self) -> Record | None:
         """The item's record, if nothing but its edits can have changed."""

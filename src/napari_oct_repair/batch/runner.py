@@ -14,11 +14,12 @@ from ..settings import Settings
 from .clock import BatchProgress, Clock
 from .discovery import discover
 from .folder import OutputFolder
+from .item import Item
 from .leftovers import collect_edits, retire_renamed
 from .naming import assign_names
-from .rows import Item, Outcome
+from .report import write_tables
+from .rows import Outcome
 from .run import Run, load_model
-from .tables import write_tables
 
 Listener = Callable[[BatchProgress], None]
 

@@ -14,7 +14,7 @@ from ..files.hashes import PixelHash
 from ..files.membrane import write_membrane
 from ..files.record import SliceEntry
 from ..files.tiff_writer import as_stored, open_tiff
-from .previews import Previews
+from .report.previews import Previews
 
 if TYPE_CHECKING:
     from ..repair import Chunk, Measures, Repair

@@ -3,6 +3,7 @@
 import argparse
 import csv
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def _for_each_artifact(add_parser: AddParser, command: str, purpose: str) -> lis
 
 
 def _train(arguments: argparse.Namespace) -> int:
+    from ..batch.ledger import keep_beside
     from ..training.adapt import adapt
     from ..training.train import train
 
@@ -92,6 +94,8 @@ def _train(arguments: argparse.Namespace) -> int:
         print(adaptation.summary)
         if not adaptation.improved:
             return 1
+    if arguments.output.exists():
+        say(f"The earlier {arguments.output.name} was kept as {keep_beside(arguments.output)}")
     model.save(arguments.output)
     print(f"Saved {arguments.output}. Use it with --model.")
     return 1 if failures else 0
@@ -100,7 +104,8 @@ def _train(arguments: argparse.Namespace) -> int:
 def _evaluate(arguments: argparse.Namespace) -> int:
     from matplotlib.figure import Figure
 
-    from ..atomic import replacing
+    from ..batch.clock import WAITING
+    from ..batch.folder import OutputFolder
     from ..files.record import EVALUATION_PLOT, EVALUATION_TABLE
     from ..training.evaluate import evaluate
 
@@ -111,13 +116,14 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     print(evaluation.summary)
     if arguments.output:
         rows = [asdict(row) | {"format_version": TABLE_VERSION} for row in evaluation.rows]
-        with replacing(arguments.output / EVALUATION_TABLE) as partial, partial.open("w", newline="") as file:
-            table = csv.DictWriter(file, list(rows[0]))
-            table.writeheader()
-            table.writerows(rows)
         evaluation.plot(figure := Figure((8, 6)))
-        with replacing(arguments.output / EVALUATION_PLOT) as partial:
-            figure.savefig(partial, format="png", dpi=150)
+        folder = OutputFolder.at(arguments.output)
+        with folder.locked(cache(lambda: say(WAITING))), folder.replacing("evaluation") as stage:
+            with (stage / EVALUATION_TABLE).open("w", newline="") as file:
+                table = csv.DictWriter(file, list(rows[0]))
+                table.writeheader()
+                table.writerows(rows)
+            figure.savefig(stage / EVALUATION_PLOT, dpi=150)
         print(f"See {arguments.output / EVALUATION_PLOT} and {EVALUATION_TABLE} beside it.")
     return 1 if failures else 0
 

@@ -45,7 +45,7 @@ def _numbers(line: int, cells: list[str], columns: int) -> np.ndarray:
     try:
         rows = np.array([cell.strip() or "nan" for cell in cells[:columns]], np.float32)
     except ValueError as error:
-        raise ValueError(f"line {line}: {error}") from error
+        raise ValueError(f"line {line}: {error}; write a plain number, or leave the cell empty") from error
     if np.isinf(rows).any():
         raise ValueError(f"line {line} has an infinite value; leave a cell empty to have it detected")
     return rows

@@ -113,11 +113,11 @@ def read_record(path: Path) -> Record | None:
 
 def is_output(path: Path) -> bool:
     """Whether an image is the result of some run, or the user's version of one, and so no input."""
-    name = re.sub(rf"{re.escape(KEPT)}\d+(?=\.tif$)", "", path.name)
+    name = re.sub(rf"{re.escape(KEPT)}\d+(?=\.(tif|png)$)", "", path.name)
     for kind, ending in TIFF_ENDINGS.items():
         if name.endswith(ending):
             if name != path.name or is_own_tiff(path):
                 return True
             record = read_record(path.with_name(name.removesuffix(ending) + RECORD_ENDING))
             return record is not None and (kind in record.outputs or not record.outputs)
-    return path.name == EVALUATION_PLOT and path.with_name(EVALUATION_TABLE).exists()
+    return name == EVALUATION_PLOT and path.with_name(EVALUATION_TABLE).exists()

@@ -15,7 +15,10 @@ def to_json(kind: str, content: Mapping[str, Any]) -> bytes:
 
 def read_json(path: Path, *kinds: str) -> dict[str, Any]:
     """The content of a file of one of these kinds."""
-    document = json.loads(path.read_bytes(), object_pairs_hook=_unique)
+    try:
+        document = json.loads(path.read_bytes(), object_pairs_hook=_unique)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from error
     if not isinstance(document, dict) or document.pop("format", "") not in [f"napari-oct-repair {k}" for k in kinds]:
         raise ValueError(f'its "format" is not "napari-oct-repair {kinds[0]}"')
     if (version := document.pop("version", None)) != VERSION:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from pydicom.pixels import apply_color_lut, as_pixel_options
 from pydicom.pixels.utils import pixel_dtype
 
 from ..scan import Entry, Planes, reading, stack_shape
-from .dicom_codecs import decoder_for
+from .dicom_codecs import decoder_for, frame_table
 from .geometry import along_line, even_step
 from .raw import INVERTED, RESCALED, inverted
 from .slices import check_alike
@@ -172,12 +172,15 @@ def _stored(path: Path, header: Dataset) -> Planes:
     is_negative = header.PhotometricInterpretation == "MONOCHROME1"
     is_palette = header.PhotometricInterpretation == "PALETTE COLOR"
 
+    start, count = element.value_tell, int(options["number_of_frames"])  # type: ignore[attr-defined]
+    located = cache(lambda: options | (frame_table(path, start, count) if syntax.is_encapsulated else {}))
+
     def decode(index: int) -> np.ndarray:
         if syntax.is_deflated:
             return decoder.as_array(header, index=index)[0]
         with path.open("rb") as file:  # `pixel_array(path, index=)` would parse every frame's header for each frame.
-            file.seek(element.value_tell)  # type: ignore[attr-defined]
-            return decoder.as_array(file, index=index, **options)[0]
+            file.seek(start)
+            return decoder.as_array(file, index=index, **located())[0]
 
     def read(index: int) -> np.ndarray:
         with reading(path):
@@ -192,5 +195,5 @@ def _stored(path: Path, header: Dataset) -> Planes:
     dtype = pixel_dtype(header, as_float=keyword != "PixelData")
     if is_palette:
         dtype = apply_color_lut(np.zeros(1, dtype), header).dtype
-    planes = Planes((int(options["number_of_frames"]), header.Rows, header.Columns), dtype, read)
+    planes = Planes((count, header.Rows, header.Columns), dtype, read)
     return replace(planes, intensity=INVERTED) if is_negative else planes

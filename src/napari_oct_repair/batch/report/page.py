@@ -8,12 +8,12 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, Template
 
-from ..artifacts import ARTIFACTS
-from ..files.record import Record
-from .folder import REPORT, OutputFolder
+from ...artifacts import ARTIFACTS
+from ...files.record import Record
+from ..folder import OutputFolder
+from ..rows import Row
 from .methods import methods_paragraphs
 from .previews import load_previews
-from .rows import Row
 
 MOST_SLICES = 100
 MOST_VOLUMES = 100
@@ -21,7 +21,7 @@ MOST_ROWS = 1000
 STAGES = {"before": "Before", "after": "After", "clear": "Clear lines alone"}
 
 
-def write_report(path: Path, folder: OutputFolder, rows: list[Row], records: Mapping[str, Record]) -> None:
+def write_page(path: Path, folder: OutputFolder, rows: list[Row], records: Mapping[str, Record]) -> None:
     previews = lru_cache(MOST_SLICES)(lambda name: load_previews(folder.path(name, "previews")))
     worst = sorted((row for row in rows if row.repaired_share is not None), key=lambda row: -row.concern)
     pictured = ((row, pictures) for row in worst if (pictures := previews(row.item).slices.get(row.slice)))
@@ -47,7 +47,9 @@ def write_report(path: Path, folder: OutputFolder, rows: list[Row], records: Map
 
 @cache
 def _template() -> Template:
-    return Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True).get_template(REPORT)
+    return Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True).get_template(
+        "page.html"
+    )
 
 
 def _measures(row: Row) -> dict[str, list[str]]:

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 
-from ..artifacts import ARTIFACTS
-from ..files.record import Record
-from .rows import Row
+from ...artifacts import ARTIFACTS
+from ...files.record import Record
+from ..rows import Row
 
 MODEL_DIGITS = 8
 EDIT_NAMES = {"defects": "defect mask", "vessels": "vessel mask"}

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pydantic import BaseModel
 
-from ..lines import runs
+from ...lines import runs
 
 LONGEST_SIDE = 512
 CONTRAST_PERCENTILES = (0.5, 99.8)

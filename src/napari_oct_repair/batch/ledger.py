@@ -32,8 +32,8 @@ class Ledger:
         self._written = (read_document(self._path, "ledger", _Written) or _Written()).files
 
     @property
-    def is_empty(self) -> bool:
-        return not self._written
+    def names(self) -> list[str]:
+        return list(self._written)
 
     def lists(self, file: Path) -> bool:
         """Whether we wrote a file of this name, whatever has become of it."""
@@ -103,6 +103,12 @@ def changed_at(path: Path) -> int:
     """When a file last changed, or came to its place: a copy may keep an old time of modification."""
     status = path.stat()
     return max(status.st_mtime_ns, status.st_ctime_ns)
+
+
+def keep_beside(file: Path) -> Path:
+    """Move a file out of the way, and return its new name."""
+    move(file, kept := unused_name(file))
+    return kept
 
 
 def indexed_names(index: Path) -> list[str]:

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel, RootModel
 
-from ..artifact import Artifact
-from ..files import Scan
-from ..files.record import read_document, write_document
-from ..results import Result
+from ...artifact import Artifact
+from ...files import Scan
+from ...files.record import read_document, write_document
+from ...results import Result
 from .pictures import LONGEST_SIDE, Picture, at_one_contrast, draw_line, fitted, with_lines_marked, with_outside_tinted
 
 MOST_SLICES = 12

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 
-from .rows import Row
+from ..rows import Row
 
 VERSION = 2
 LAST = ["artifact", "source"]
