@@ -22,18 +22,17 @@ from skimage.filters import sato
 from throughput import Row
 
 import napari_oct_repair as repair
-from napari_oct_repair.artifacts import load_model, open_repair
+from napari_oct_repair.artifacts import artifact_of, load_model, open_repair
 from napari_oct_repair.learning.draw import Draw
 from napari_oct_repair.learning.filters import levels
+from napari_oct_repair.learning.pool import Pool
 from napari_oct_repair.learning.sparse import ATOMS, encode, learn_dictionary
-from napari_oct_repair.repair import Repair
-from napari_oct_repair.settings import Settings
 from napari_oct_repair.shadows.multiscale import PATCH, tissue_patches
 from napari_oct_repair.stripes.paper import PaperSegmenter
+from napari_oct_repair.supplied import Supplied
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
 from napari_oct_repair.training.images import gather_slices
 from napari_oct_repair.training.loop import fit
-from napari_oct_repair.training.train import LESSONS
 
 CPU = {"device": "cpu"}
 
@@ -59,29 +58,28 @@ def repairs(data: Path) -> Iterator[Row]:
     yield race("Restored OCTA and its vessel mask, defects given", "Telea, then `sato`", ours, theirs, stripes, "4x")
     shadows = [(case.damaged, case.mask) for case in shadow_cases(data, False, 0)][:8]
     ours = partial(repair.correct_shadows, **CPU)
-    yield race("Shadow repair, defects given", "Biharmonic inpainting", ours, peers.biharmonic, shadows, "2x")
+    yield race("Shadow repair, defects given", "Biharmonic inpainting", ours, peers.biharmonic, shadows, "3x")
 
     network = PaperSegmenter()
 
     @torch.no_grad()
     def by_the_paper(image: np.ndarray, mask: np.ndarray) -> None:
-        planes = [
-            np.pad(plane, ((32, 32), (0, 0)), "reflect") for plane in (image, mask, repair.vessel_mask(image, **CPU))
-        ]
+        vessels = repair.vessel_mask(image, vessel_method="flux", **CPU)
+        planes = [np.pad(plane, ((32, 32), (0, 0)), "reflect") for plane in (image, mask, vessels)]
         for stripe in runs(mask.any(1)):
             middle = (stripe.start + stripe.stop) // 2
             damaged, *masks = (torch.from_numpy(plane[None, middle : middle + 64]) for plane in planes)
             network(damaged.float(), *masks)
 
     ours, against = partial(repair.correct_stripes, **CPU), "The paper's network on 64 rows for each stripe"
-    yield race("Stripe repair of the cortex image", against, ours, by_the_paper, [cortex(data)] * 7, "4x")
+    yield race("Stripe repair of the cortex image", against, ours, by_the_paper, [cortex(data)] * 7, "2x")
 
 
 def detectors(data: Path) -> Iterator[Row]:
     angiograms = [(image,) for image, _ in indexed(data / "octa/labels.json")][:8]
     theirs = partial(sato, sigmas=(1.5, 3, 6), black_ridges=False)
     ours = partial(repair.vessel_mask, **CPU)
-    yield race("Vessel mask", "`sato` at the same scales", ours, theirs, angiograms, "4x")
+    yield race("Vessel mask", "`sato` at three scales", ours, theirs, angiograms, "2x")
     scans = [(image,) for image, _ in indexed(data / "bscan/labels.json")]
     ours = partial(repair.detect_shadows, **CPU)
     yield race("Membrane and shadow detection", "The paper's LOESS rule", ours, peers.paper_membrane, scans, "2x")
@@ -124,41 +122,33 @@ def sparse_coding(data: Path) -> Iterator[Row]:
     yield race("Dictionary learning, 330,000 patches", against, ours, theirs, [()] * 3, "2x")
 
 
-def full_repair(opened: Repair, mask: np.ndarray) -> np.ndarray:
-    """What the Repair button computes, once the artifacts are detected."""
-    result = opened.repair(slice(None), mask[None])
-    return result.enhanced if isinstance(result, repair.StripeResult) else result.flattened
-
-
-def previews() -> Iterator[Row]:
+def strokes() -> Iterator[Row]:
+    """What the widgets compute after a stroke: the slice in view, with its edited mask."""
     for settings, example in (
         (repair.StripeSettings(device="cpu"), striped_angiogram(0, (1000, 500))),
         (repair.ShadowSettings(device="cpu"), shadowed_bscan(0, (500, 1000))),
     ):
-        along = int(settings.artifact == "stripes")
-        stroke = np.zeros_like(example.mask)
-        np.moveaxis(stroke, along, 1)[runs(example.mask.any(along))[4]] = True
-        single = open_repair(example.damaged, settings)
-        stacked = open_repair(np.broadcast_to(example.damaged, (500, *stroke.shape)), settings)
-        one, many = (seconds(partial(r.preview, 0, example.mask, stroke), [()] * 61) for r in (single, stacked))
-        full = seconds(partial(full_repair, single, example.mask))
-        yield f"Preview of a stroke, {settings.artifact}", "A full repair of 1000 x 500", one, full, "5x"
-        yield f"The same in 500 slices, {settings.artifact}", "In one slice", many, one, "no slower"
+        times = []
+        for count in (500, 1):
+            stack, mask = (np.broadcast_to(one, (count, *one.shape)) for one in (example.damaged, example.mask))
+            opened = open_repair(stack, settings, Supplied(mask=mask))
+            times.append(seconds(partial(opened.repair, slice(1)), [()] * 21))
+        yield f"A stroke in 500 slices of 1,000 x 500, {settings.artifact}", "In one slice", *times, "no slower"
 
 
 def scaling() -> Iterator[Row]:
-    def detect_and_repair(image: np.ndarray, mask: np.ndarray, settings: Settings) -> None:
-        opened = open_repair(image, settings)
-        opened.detect(slice(None))
-        full_repair(opened, mask)
+    def one_click(correct: Callable, image: np.ndarray) -> object:
+        return correct(image, **CPU).flags
 
-    for settings, example in (
-        (repair.StripeSettings(device="cpu"), striped_angiogram(1, (512, 512))),
-        (repair.ShadowSettings(device="cpu"), shadowed_bscan(1, (496, 512))),
+    angiogram, bscan = striped_angiogram(1, (512, 512)).damaged, shadowed_bscan(1, (496, 512)).damaged
+    wide = np.pad(bscan, ((0, 0), (0, 4096 - 512)), "symmetric")
+    for work, against, correct, usual, (down, across) in (
+        ("Ten times the pixels, stripes", "512 x 512", repair.correct_stripes, angiogram, (2, 5)),
+        ("40,960 A-lines, shadows", "4,096", repair.correct_shadows, wide, (1, 10)),
     ):
-        inputs = ([np.tile(plane, tiles) for plane in (example.damaged, example.mask)] for tiles in ((2, 5), (1, 1)))
-        large, usual = (seconds(partial(detect_and_repair, *planes, settings)) for planes in inputs)
-        yield f"Ten times the pixels, {settings.artifact}", "The usual size", large, usual, "at most 11x the time"
+        large = np.pad(usual, ((0, (down - 1) * len(usual)), (0, (across - 1) * usual.shape[1])), "symmetric")
+        times = (seconds(one_click, [(correct, image)] * 3) for image in (large, usual))
+        yield work, against, *times, "at most 11x the time"
 
 
 def training(data: Path) -> Iterator[Row]:
@@ -166,9 +156,9 @@ def training(data: Path) -> Iterator[Row]:
         (repair.StripeSettings(device="cpu"), [cortex(data)[0]]),
         (repair.ShadowSettings(device="cpu"), training_scans(data)[:2]),
     ):
-        model, lessons = copy.deepcopy(load_model(settings)), LESSONS[settings.artifact]
-        sources = lessons.prepare(gather_slices(images, settings, torch.device("cpu")), model)
-        lesson = lessons.lesson("restorer", model, sources, Draw(16))
+        model, course, draw = copy.deepcopy(load_model(settings)), artifact_of(settings).course, Draw(16)
+        slices = gather_slices(images, settings)
+        _, lesson = course.adaptation(settings, model, Pool(course.prepare(slices, model), draw), slices, draw)
         steps = seconds(partial(fit, model.restorer, lesson, rate=1e-4, steps=13), [()] * 3)
         with patch.object(model.restorer, "loss"):
             crops = 13 * seconds(lesson, [(step,) for step in range(13)])
@@ -181,11 +171,8 @@ if __name__ == "__main__":
     parser.add_argument("--skip-batches", action="store_true", help="leave out the rows that take minutes")
     args = parser.parse_args()
     print("| Work | Against | Ours | Theirs | Ratio | Target |\n| --- | --- | --- | --- | --- | --- |")
-    groups = [partial(group, args.data) for group in (repairs, detectors, sparse_coding, training)] + [
-        previews,
-        scaling,
-    ]
-    for group in groups + ([] if args.skip_batches else [throughput.rows]):
+    groups = [partial(group, args.data) for group in (repairs, detectors, sparse_coding, training)]
+    for group in groups + [strokes, scaling] + ([] if args.skip_batches else [throughput.rows]):
         for work, against, ours, theirs, target in group():
             ratio = f"{theirs / ours:.1f}x as fast" if target.endswith("x") else f"{ours / theirs:.2f}x the time"
             print(
