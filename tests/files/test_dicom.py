@@ -12,7 +12,6 @@ from pydicom.encaps import encapsulate
 
 from napari_oct_repair import list_series, read_image
 from napari_oct_repair.files import series_in
-from napari_oct_repair.files.formats import dicom_codecs
 
 
 def dicom(data, photometric="MONOCHROME2", bits=8, **elements):
@@ -102,7 +101,7 @@ def test_frames_with_no_table_of_offsets(path, pixels, reads_as, monkeypatch, fr
     frames = [bytes(imagecodecs.jpegls_encode(plane)) for plane in pixels()]
     save(with_frames(dicom(pixels()), uid.JPEGLSLossless, frames, has_bot=False, fragments_per_frame=fragments), path)
     if fragments == 1:  # pydicom's search for each frame would make the time grow with the square of their number.
-        monkeypatch.delattr(encaps, dicom_codecs.parse_fragments.__name__)
+        monkeypatch.setattr(encaps, "generate_fragments", None)
     reads_as(path, pixels())
 
 

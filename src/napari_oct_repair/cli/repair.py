@@ -20,7 +20,7 @@ def add_commands(add_parser: AddParser) -> None:
         add_inputs(parser)
         parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="Where results go.")
         parser.add_argument(
-            "--masks", type=Path, metavar="FOLDER", help="Edited masks and membranes. Default: edits in the output."
+            "--masks", type=Path, metavar="FOLDER", help="Your edits, such as masks. Default: edits in the output."
         )
         dask = parser.add_mutually_exclusive_group()
         dask.add_argument("--workers", type=int, default=0, metavar="N", help="Share the files among N processes.")

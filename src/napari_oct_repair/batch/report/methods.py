@@ -28,15 +28,17 @@ class Recipe:
 
 
 def methods_paragraphs(rows: list[Row], records: Mapping[str, Record]) -> list[str]:
-    """One for each recipe in the folder, and one for the scans that have no results."""
+    """One for each recipe in the folder, then a line on the scans that have no results."""
     groups: dict[Recipe, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     recipes = {name: Recipe.of(record) for name, record in records.items()}
     for row in rows:
         if row.slice is not None and row.item in recipes:
             groups[recipes[row.item]][row.item].append(row)
     paragraphs = [_paragraph(recipe, list(scans.values())) for recipe, scans in groups.items()]
-    if paragraphs and (unfinished := sum(row.slice is None for row in rows)):
-        paragraphs.append(f"A further {_count(unfinished, 'scan')} could not be read or repaired, or await a run.")
+    statuses = Counter(row.status for row in rows)
+    for status, fate in (("failed", "could not be read or repaired"), ("pending", "had not been run")):
+        if groups and statuses[status]:
+            paragraphs.append(f"Not counted above: {_count(statuses[status], 'scan')} that {fate}.")
     return paragraphs
 
 

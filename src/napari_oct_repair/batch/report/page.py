@@ -1,7 +1,7 @@
 """`report.html`: one page that needs no other file, with the worst slices first."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -13,9 +13,11 @@ from ...files.record import Record
 from ..folder import OutputFolder
 from ..rows import Row
 from .methods import methods_paragraphs
-from .previews import load_previews
+from .pictures import Picture
+from .previews import ItemPictures, load_previews
 
-MOST_SLICES = 100
+WORST_SLICES = 100  # After these, only the worst slice of each other item is shown.
+MOST_SLICES = 300
 MOST_VOLUMES = 100
 MOST_ROWS = 1000
 STAGES = {"before": "Before", "after": "After", "clear": "Clear lines alone"}
@@ -24,7 +26,6 @@ STAGES = {"before": "Before", "after": "After", "clear": "Clear lines alone"}
 def write_page(path: Path, folder: OutputFolder, rows: list[Row], records: Mapping[str, Record]) -> None:
     previews = lru_cache(MOST_SLICES)(lambda name: load_previews(folder.path(name, "previews")))
     worst = sorted((row for row in rows if row.repaired_share is not None), key=lambda row: -row.concern)
-    pictured = ((row, pictures) for row in worst if (pictures := previews(row.item).slices.get(row.slice)))
     stacks = dict.fromkeys(row.item for row in worst if row.slice and ARTIFACTS[row.artifact].views)
     volumes = ((name, pictures) for name in stacks if (pictures := previews(name).views))
     flagged = [row for row in worst if row.flag]
@@ -37,12 +38,23 @@ def write_page(path: Path, folder: OutputFolder, rows: list[Row], records: Mappi
         flagged=flagged[:MOST_ROWS],
         flagged_count=len(flagged),
         methods=methods_paragraphs(rows, records),
-        pictured=list(islice(pictured, MOST_SLICES)),
+        pictured=list(islice(_pictured(worst, previews), MOST_SLICES)),
         volumes=list(islice(volumes, MOST_VOLUMES)),
         stages=STAGES,
         measures_of=_measures,
     )
     page.dump(str(path), "utf-8", "backslashreplace")
+
+
+def _pictured(worst: list[Row], previews: Callable[[str], ItemPictures]) -> Iterator[tuple[Row, list[Picture]]]:
+    count, shown = 0, set()
+    for row in worst:
+        if (count < WORST_SLICES or row.item not in shown) and (
+            pictures := previews(row.item).slices.get(row.slice or 0)
+        ):
+            count += 1
+            shown.add(row.item)
+            yield row, pictures
 
 
 @cache

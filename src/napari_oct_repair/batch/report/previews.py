@@ -89,4 +89,7 @@ def _from_above(views: Mapping[str, Scan]) -> list[Picture]:
     height, width = (count * (step or 0) for count, step in zip(last.data.shape, last.spacing, strict=True))
     size = fitted(width, height, LONGEST_SIDE) if width and height else (LONGEST_SIDE, LONGEST_SIDE)
     pictures = at_one_contrast(planes, np.isfinite(last.data), size)
-    return [Picture.of(kind.replace("_", " ").capitalize(), one) for kind, one in zip(views, pictures, strict=True)]
+    return [
+        Picture.of("Before" if kind.endswith("_before") else AFTER, one)
+        for kind, one in zip(views, pictures, strict=True)
+    ]
