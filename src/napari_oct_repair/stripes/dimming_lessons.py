@@ -57,6 +57,7 @@ def dark_example(clean: Tensor, draw: Draw) -> DarkExample:
 
     lift = _bright_stripes(shape[0], draw) * (row_loss == 0)
     image = image.hypot(lift * (dark + span) * (1 + draw.uniform(0.05, 0.3) * grain))
+    is_lost |= (image < 1).sum(-1, keepdim=True) < 0.03 * (~image.isnan()).sum(-1, keepdim=True)  # clipped white
     truth = Dimming(((row_loss - _FAINTEST) / (_PLAIN - _FAINTEST)).clamp(0, 1)[..., 0], is_lost[..., 0].float())
     return DarkExample(image.clamp(0, 1), truth, unperfused)
 
@@ -66,15 +67,18 @@ def dark_bands(shape: tuple[int, int], draw: Draw) -> Tensor:
     rows, columns = shape
     row, _ = draw.grid(shape)
     each = (1, 3)
-    width = torch.where(draw.chance(0.7, each), draw.uniform(4, 48, each), draw.log_uniform(1, 110, each)).round()
+    width = torch.where(draw.chance(0.7, each), draw.uniform(4, 48, each), draw.log_uniform(1, 48, each))
+    is_eyelid = draw.chance(0.12, each)  # it sinks slowly, and a blink ends that at once
+    width = torch.where(is_eyelid, draw.uniform(40, 130, each), width).round()
     inside = (row - draw.uniform(0, rows, each).floor()) * torch.where(draw.chance(0.5, each), 1, -1)
     onset = (inside + 1) / draw.uniform(0, 2.5, each).clamp(min=1)
-    fade = (width - inside) / (width * draw.log_uniform(0.03, 1, each)).clamp(min=1)
+    fading = torch.where(is_eyelid, draw.uniform(0.2, 1, each), draw.log_uniform(0.03, 1, each))
+    fade = (width - inside) / (width * fading).clamp(min=1)
     depth = draw.uniform(0.25, 1.15, each).clamp(max=1) * draw.chance(0.35, each)
     loss = (depth * onset.minimum(fade).clamp(0, 1)).amax(-1, keepdim=True)
     # Unevenness leaves a row that lost nothing, or everything, as it is.
     flicker = draw.uniform(0, 0.2) * draw.smooth_noise((rows, 1), (2, 1))
-    drift = draw.uniform(0, 0.4) * draw.smooth_noise((1, columns), (1, 110))
+    drift = draw.log_uniform(0.05, 0.8) * draw.smooth_noise((1, columns), (1, 130))
     return 1 - (1 - loss) ** (flicker + drift).exp()
 
 
@@ -106,7 +110,8 @@ def _bright_stripes(rows: int, draw: Draw) -> Tensor:
     each = (1, 4)
     first = draw.uniform(0, rows, each)
     inside = (row >= first) & (row < first + draw.log_uniform(1, 40, each))
-    return (inside * draw.uniform(0.4, 1.4, each)).amax(-1, keepdim=True) * draw.chance(0.35)
+    level = draw.uniform(0.4, 1.4, each) * torch.where(draw.chance(0.08, each), 5, 1)
+    return (inside * level).amax(-1, keepdim=True) * draw.chance(0.35)
 
 
 def stepped_rows(images: Tensor) -> Tensor:

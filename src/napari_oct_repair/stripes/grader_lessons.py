@@ -7,26 +7,27 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..learning.draw import Draw, soften
-from ..learning.filters import fill_missing, levels
+from ..learning.filters import fill_missing, levels, masked_mean
 from .dimming_lessons import dark_example
 from .grader import Grade, Grader
 
 _NOISE = 0.45, 1.0  # its deviation over the image's span, from where the signal may be low to where it is
+_FADED = 0.1, 0.55  # the same for the share of the signal that a shadow takes from the whole image
+_BLACKENED = 0.05, 0.18  # and for the share of a real scan's pixels that are black
 _BLACK = 0.024
-MOST_BLACK_IF_STRONG, LEAST_BLACK_IF_WEAK = 0.05, 0.085
 
 
 class Crops(NamedTuple):
-    """A batch of each kind of real image. `others` are no angiograms: B-scans, say."""
+    """A batch of angiograms with their `weakness`, and perhaps one of `others` that are none: B-scans, say."""
 
-    strong: Tensor
-    weak: Tensor | None
+    scans: Tensor
+    weakness: Tensor
     others: Tensor | None
 
 
-def black_share(image: Tensor) -> float:
-    """It sorts the retinal training scans: their device stretches a weak one until much of it is black."""
-    return float((image < _BLACK).sum() / (~image.isnan()).sum())
+def real_weakness(image: Tensor) -> float:
+    """From 0 to 1. It grades the retinal training scans, whose device stretches a weak one until much is black."""
+    return float(_ramp((image < _BLACK).sum() / (~image.isnan()).sum(), *_BLACKENED))
 
 
 def grader_loss(grader: Grader, crops: Crops, draw: Draw) -> Tensor:
@@ -38,22 +39,32 @@ def grader_loss(grader: Grader, crops: Crops, draw: Draw) -> Tensor:
 
 def graded_example(crops: Crops, draw: Draw) -> tuple[Tensor, Grade]:
     """Noise alone counts as a weak angiogram: a deep plexus can look much like it, and must not be ruled out."""
-    is_weak = draw.chance(0 if crops.weak is None else 0.15)
-    clean = crops.strong if crops.weak is None else torch.where(is_weak, crops.weak, crops.strong)
+    clean, is_strong = crops.scans, crops.weakness == 0
     shape, known = (clean.shape[1], clean.shape[2]), ~clean.isnan()
     tissue = _as_other_devices_show_it(clean, draw)
-    tissue = torch.where(draw.chance(0.3) & ~is_weak, dark_example(tissue, draw).image, tissue)
+    tissue = torch.where(draw.chance(0.25) & is_strong, dark_example(tissue, draw).image, tissue)
 
     dark, span = levels(tissue, known)
+    # A cataract, a floater or the pupil's rim shades a wide area, with far softer edges than lost perfusion has.
+    shade = (0.7 * draw.smooth_noise(shape, (110, 130)) + draw.uniform(-0.3, 0.8)).clamp(0, 1)
+    shade = shade * (draw.chance(0.25) & is_strong)
+    floor = dark - span * draw.uniform(0.2, 0.6)
+    dimmed, sunk = torch.lerp(tissue, floor, shade), (tissue - 1.3 * span * shade).maximum(floor)
+    tissue = torch.where(draw.chance(0.5), dimmed, sunk)
+
     grain = draw.grain(shape, 0.8)
     speckle = torch.lerp(grain, (grain.square() - 1) / 2**0.5, draw.uniform(0, 0.6))
-    noise = torch.where(draw.chance(0.05), 20, draw.chance(0.35) * draw.log_uniform(0.1, 1.8))
+    noise = torch.where(draw.chance(0.05), 20, draw.chance(0.3) * draw.log_uniform(0.1, 1.8))
     angiogram = (tissue + span * noise * speckle).maximum(dark - span * (1 + noise) * draw.log_uniform(0.2, 4))
-    weak = ((noise - _NOISE[0]) / (_NOISE[1] - _NOISE[0])).clamp(0, 1).maximum(0.8 * is_weak)
+    weak = _ramp(noise, *_NOISE).maximum(_ramp(masked_mean(shade, known), *_FADED)).maximum(crops.weakness)
 
     is_foreign = draw.chance(0.2)
     image = torch.where(is_foreign, _foreign_images(fill_missing(clean), speckle, crops.others, draw), angiogram)
     return image.masked_fill(~known, torch.nan), Grade(is_foreign.flatten().float(), weak.flatten())
+
+
+def _ramp(values: Tensor, start: float, end: float) -> Tensor:
+    return ((values - start) / (end - start)).clamp(0, 1)
 
 
 def _as_other_devices_show_it(clean: Tensor, draw: Draw) -> Tensor:

@@ -1,6 +1,7 @@
 """The images that each part learns from: the clear rows of angiograms."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from ..learning.pool import Pool, PoolImage, balanced
 from ..lines import turned
 from .dimming_lessons import dimming_loss, stepped_rows
 from .frame import find_frames
-from .grader_lessons import LEAST_BLACK_IF_WEAK, MOST_BLACK_IF_STRONG, Crops, black_share, grader_loss
+from .grader_lessons import Crops, grader_loss, real_weakness
 from .jump_lessons import jump_loss
 from .phantom import angiogram_phantom
 from .simulate import striped_band, within_field
@@ -23,7 +24,7 @@ from .survey import read_lines, runs_along_columns
 
 HEIGHTS = (16, 24, 32, 16, 24, 40, 24, 32, 48, 56, 24, 32, 16, 40, 24, 48, 96)
 _LENGTHS = (256, 320, 192, 320, 256, 320, 128, 448)
-_GRADED = (128, 128)
+_GRADED = (208, 208)
 
 
 def prepare(images: Sequence[Tensor], model: Model) -> list[PoolImage]:
@@ -78,20 +79,23 @@ def jump_lesson(model: Model, material: Material, draw: Draw) -> Loss:
 
 def grader_lesson(model: Model, material: Material, draw: Draw) -> Loss:
     """The extra images called "others" are real ones that are no angiograms."""
-    scans = [PoolImage(scan[0], ~scan[0].isnan()) for scan in map(_scan_of, material.images)]
-    strong = [scan for scan in scans if black_share(scan.image) < MOST_BLACK_IF_STRONG]
-    weak = [scan for scan in scans if black_share(scan.image) > LEAST_BLACK_IF_WEAK]
-    if len(weak) > len(strong):  # then black is how this device shows any scan
-        strong, weak = scans, []
+    scans = [_graded(scan[0]) for scan in map(_scan_of, material.images)]
+    weak = [scan for scan in scans if real_weakness(scan.image)]
+    if len(weak) > len(scans) / 2:  # then black is how this device shows any scan
+        weak = []
+    strong = [replace(scan, lines=None) for scan in scans if not (weak and real_weakness(scan.image))]
     pictures = [torch.tensor(image / image.max(), dtype=torch.float32) for image in material.extras.get("others", [])]
     others = [PoolImage(image, image > image.mean()) for image in pictures]
-    pool = Pool(augment(balanced(strong or scans), draw), draw)
-    further = [Pool(images, draw) if images else None for images in (weak, others)]
+    strong_pool = Pool(augment(balanced(strong), draw), draw)
+    weak_pool, other_pool = (Pool(images, draw) if images else None for images in (weak, others))
 
     def loss(step: int) -> Tensor:
-        clean = within_field(pool.crops(_GRADED, draw)[0], draw)
-        crops = Crops(clean, *(one.crops(_GRADED, draw)[0] if one else None for one in further))
-        return grader_loss(model.grader, crops, draw)
+        clean, weakness = within_field(strong_pool.crops(_GRADED, draw)[0], draw), draw.uniform(0, 0)
+        if weak_pool:
+            is_weak, (crops, grades, _) = draw.chance(0.25), weak_pool.crops(_GRADED, draw)
+            clean, weakness = torch.where(is_weak, crops, clean), is_weak * grades[..., :1]
+        foreign = other_pool.crops(_GRADED, draw)[0] if other_pool else None
+        return grader_loss(model.grader, Crops(clean, weakness, foreign), draw)
 
     return loss
 
@@ -122,6 +126,12 @@ def _scan_of(image: Tensor) -> Tensor:
     """As a batch of one."""
     [frame] = find_frames(image[None])
     return frame.to_scan(image[None]).clamp(0, 1)
+
+
+def _graded(image: Tensor) -> PoolImage:
+    """The grade is that of the whole scan, so crops keep to its middle rows."""
+    is_middle = (torch.linspace(-1, 1, len(image), device=image.device).abs() < 0.4)[:, None]
+    return PoolImage(image, is_middle & ~image.isnan(), lines=torch.full_like(image[:1], real_weakness(image)))
 
 
 def _blanked(image: Tensor, striped: Tensor) -> PoolImage:
