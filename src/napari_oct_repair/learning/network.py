@@ -47,7 +47,9 @@ class _Level(nn.ModuleList):
         super().__init__(GatedConv(width, width, stretch=stretch) for stretch in stretches)
 
     def forward(self, features: Tensor, rows: Tensor | None) -> Tensor:
-        features = features if rows is None else features.mul_(rows)
+        if rows is not None:
+            rows = rows.to(features.dtype)  # a CPU multiplies mixed types ten times slower
+            features = features.mul_(rows)
         for block in self:
             features = block(features, residual=True)
             features = features if rows is None else features.mul_(rows)
@@ -115,7 +117,7 @@ class GatedUNet(nn.Module):
         if any(padding := (0, 0, 0, -width % (4 * self.shrink), 0, -height % STRIDE)):
             stacked = F.pad(stacked, padding)
         features, skips = stacked.permute(0, 3, 1, 2), []  # channels last, which convolves fastest
-        rows = [None if present is None else present[:, None, ::step, None].float() for step in (2, 4, 8)]
+        rows = [None if present is None else present[:, None, ::step, None] for step in (2, 4, 8)]
         for level in range(3):
             features = self.encode[level](self.halve[level](features), rows[level])
             skips.append(features)
