@@ -4,7 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-MAX_SLICE_PIXELS = 100_000_000
+MAX_SLICE_PIXELS = 25_000_000  # a repair of one runs in 8 GiB
+SLICE_LIMIT = f"the limit of {MAX_SLICE_PIXELS // 10**6} megapixels"
 MIN_SIDE = 16
 
 Spacing = tuple[float | None, ...]
@@ -25,7 +26,7 @@ class Stack(Protocol):
 
 def check_slice_size(rows: int, columns: int) -> None:
     if rows * columns > MAX_SLICE_PIXELS:
-        raise ValueError(f"a slice of {rows} x {columns} pixels is over the limit of 100 megapixels")
+        raise ValueError(f"a slice of {rows} x {columns} pixels is over {SLICE_LIMIT}")
 
 
 def as_stack(image: Any) -> Stack:

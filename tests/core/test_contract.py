@@ -158,7 +158,7 @@ def test_progress_counts_slices_and_can_cancel(case):
         (np.zeros(40), {}, r"shape \(40,\)"),
         (np.zeros((0, 40, 50)), {}, "shape"),
         (np.zeros((40, 50), complex), {}, "complex"),
-        (np.broadcast_to(0, (10_001, 10_000)), {}, "100 megapixels"),
+        (np.broadcast_to(0, (5001, 5000)), {}, "25 megapixels"),
         (np.eye(40), {"sensitivity": 2}, "sensitivity"),
         (np.eye(40), {"device": "abacus"}, "device"),
         (np.eye(40), {"model": "absent.safetensors"}, "absent"),

@@ -115,7 +115,7 @@ def peak_bytes(work):
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize("side", [10_001, 30_000])
+@pytest.mark.parametrize("side", [5001, 30_000])
 @pytest.mark.parametrize("suffix", [".tif", ".png", ".npy"])
 def test_a_huge_slice_is_refused_by_its_header(tmp_path, refused, suffix, side):
     path = tmp_path / f"huge{suffix}"
@@ -132,7 +132,7 @@ def test_a_huge_slice_is_refused_by_its_header(tmp_path, refused, suffix, side):
     else:
         with path.open("wb") as file:
             np.lib.format.write_array_header_1_0(file, {"descr": "u1", "fortran_order": False, "shape": (side, side)})
-    assert peak_bytes(lambda: refused(path, "100 megapixels")) < 20e6
+    assert peak_bytes(lambda: refused(path, "25 megapixels")) < 20e6
 
 
 @LAZY_STACKS

@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageMode, ImageSequence
 
+from ...arrays import SLICE_LIMIT
 from ..scan import Entry, Planes, stack_shape
 from .geometry import upright
 
@@ -27,7 +28,7 @@ def _planes(path: Path) -> Planes:
             exif = Image.Exif()
             exif.load(image.info.get("exif", b""))  # `getexif` would decode a PNG.
     except Image.DecompressionBombError as error:
-        raise ValueError("the image is over the limit of 100 megapixels") from error
+        raise ValueError(f"the image is over {SLICE_LIMIT}") from error
 
     @cache
     def packed_frames() -> list[bytes | bytearray]:
