@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from psygnal import Signal
 
-from ..arrays import Stack
 from .revision import Corrections, Revision
 from .strokes import Change, Strokes
 
@@ -51,10 +50,11 @@ class Document:
         if sensitivity != self.revision.sensitivity:
             self._step(replace(self.revision, sensitivity=sensitivity))
 
-    def give(self, **stacks: Stack | None) -> None:
-        """Take the user's `vessels` or `regions`, or None for no such thing."""
-        if any(stack is not getattr(self.revision.given, name) for name, stack in stacks.items()):
-            self._step(replace(self.revision, given=replace(self.revision.given, **stacks)))
+    def give(self, name: str, stack: Any) -> None:
+        """Take the user's "vessels" or "regions", or None for no such thing. Regions change no repair."""
+        if stack is not getattr(self.revision.given, name):
+            given = replace(self.revision.given, **{name: stack})
+            self._step(replace(self.revision, given=given), () if name == "regions" else None)
 
     def draw(self, kind: Drawn, changes: Iterable[Change], *, by_brush: bool) -> None:
         drawing = getattr(self.revision, kind)

@@ -24,7 +24,7 @@ class Keeper:
         self._document, self._save = document, save
         self._thread = ThreadPoolExecutor(1, "oct-repair-keeper")
         self._last: Future[None] = Future()
-        self._kept: Revision | None = None
+        self._kept = document.revision
         document.edited.connect(self._keep)
         document.changed.connect(self._on_changed)
 
@@ -37,8 +37,10 @@ class Keeper:
         self._thread.submit(lambda: None).result()
 
     def _on_changed(self) -> None:
-        # `save` gets the whole mask, of which the detected part has changed.
-        if self._save and self._kept and self._kept.sensitivity != self._document.revision.sensitivity:
+        # `save` gets the user's layers too, and an edited mask whole, with its detected part.
+        kept, now = self._kept, self._document.revision
+        has_other_mask = now.corrections.mask and kept.sensitivity != now.sensitivity
+        if self._save and (has_other_mask or kept.given is not now.given):
             self._keep()
 
     def _keep(self) -> None:

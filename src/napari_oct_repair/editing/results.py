@@ -56,9 +56,12 @@ class Results:
     def current(self, index: int) -> RepairedSlice | None:
         return self._if_current(self.latest(index), index)
 
+    def request(self, index: int) -> Request:
+        return Request(self._document.revision.repair, self._names, index, int(self._document.versions[index]))
+
     def requests(self, indices: Iterable[int]) -> list[Request]:
         """The work that brings these slices up to date."""
-        return [self._request(index) for index in indices if self.current(index) is None]
+        return [self.request(index) for index in indices if self.current(index) is None]
 
     def add(self, repaired: RepairedSlice, in_view: Collection[int]) -> None:
         """Keep a slice unless a newer repair of it is here, and let go of the oldest that are out of view."""
@@ -70,12 +73,9 @@ class Results:
 
     def read(self, index: int) -> RepairedSlice:
         """The current repair of a slice, made here and now if there is none."""
-        repaired = self.current(index) or self._if_current(self._last_read, index) or self._request(index).run()
+        repaired = self.current(index) or self._if_current(self._last_read, index) or self.request(index).run()
         self._last_read = repaired
         return repaired
-
-    def _request(self, index: int) -> Request:
-        return Request(self._document.revision.repair, self._names, index, int(self._document.versions[index]))
 
     def _if_current(self, repaired: RepairedSlice | None, index: int) -> RepairedSlice | None:
         is_current = repaired and (repaired.index, repaired.version) == (index, self._document.versions[index])

@@ -102,7 +102,7 @@ def measure_slice(
         regions: A number for each region, and 0 elsewhere.
         unknown: The pixels of the field that tell nothing of the vessels.
     """
-    spacing = _completed(spacing, settings, field)
+    spacing = completed_spacing(spacing, settings, field)
     steps, unit = steps_of(spacing)
     known = field if unknown is None else field & ~unknown
     is_changed = not np.array_equal(before, after)
@@ -132,7 +132,7 @@ def _unknown(result: StripeResult) -> np.ndarray:
     return result.field if is_unusable else ~result.measurable
 
 
-def _completed(spacing: Spacing, settings: StripeSettings, field: np.ndarray) -> Spacing:
+def completed_spacing(spacing: Spacing, settings: StripeSettings, field: np.ndarray) -> Spacing:
     """The file's spacing of the rows and columns; or if it has none, what the settings make it."""
     if all(spacing[-2:]):
         return spacing[-2:]

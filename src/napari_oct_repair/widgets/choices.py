@@ -7,13 +7,13 @@ from qtpy.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ..artifacts import ARTIFACTS
 from ..files import Scan
+from ..plugin.calibration import scan_of
 from ..settings import Settings
 from . import dialogs
 from .controls import button, checkbox, column, labelled, row
 from .form import SettingsForm
 from .jobs import JobPanel
 from .panel import LayerChoice, is_users_image
-from .source import scan_of
 
 
 class FolderChoice(QWidget):

@@ -1,15 +1,19 @@
 """File dialogs, which give None when dismissed, and a window for figures."""
 
 import html
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from qtpy.QtWidgets import QDialog, QFileDialog, QMessageBox, QPushButton, QWidget
 
 from .controls import button, column, text
+from .jobs import reporting
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from ..training.evaluate import Evaluation
 
 
@@ -29,6 +33,17 @@ def folder(parent: QWidget, title: str) -> Path | None:
     return _path(QFileDialog.getExistingDirectory(parent, title))
 
 
+def save_figure_button(parent: QWidget, figure: "Figure", name: str, complain: Callable[[str], object]) -> QPushButton:
+    def save() -> None:
+        from ..editing.figure import write_figure
+
+        if path := file_to_save(parent, "Save the figure", name):
+            with reporting(complain):
+                write_figure(figure, path)
+
+    return button("Save figure…", "Save the plot as PNG, PDF or SVG.", save)
+
+
 def confirm(parent: QWidget, question: str) -> bool:
     """The question may hold a file's name, which Qt must not take for markup."""
     buttons = QMessageBox.StandardButton
@@ -45,15 +60,11 @@ def show_evaluation(parent: QWidget, evaluation: "Evaluation") -> None:
     canvas = FigureCanvasQTAgg(Figure(figsize=(8, 5), layout="constrained"))
     evaluation.plot(canvas.figure)
     dialog = QDialog(parent, windowTitle="Check on my data")
-
-    def save() -> None:
-        if path := file_to_save(dialog, "Save the figure", "check.png"):
-            canvas.figure.savefig(path, dpi=300)
-
-    layout = column(
-        text(evaluation.summary), canvas, button("Save figure…", "Save the plots as PNG, PDF or SVG.", save)
-    )
+    message = text()
+    save = save_figure_button(dialog, canvas.figure, "check.png", message.setText)
+    layout = column(text(evaluation.summary), canvas, save, message)
     layout.setContentsMargins(10, 10, 10, 10)
+    layout.setStretchFactor(canvas, 1)
     dialog.setLayout(layout)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.show()

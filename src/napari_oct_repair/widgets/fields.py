@@ -79,7 +79,7 @@ def control_for(setting: Field[Any]) -> Any:
         return CheckBox()
     if kind == Path | None:
         return ModelControl(setting)
-    if kind == float | None:
+    if setting.name == "threshold":
         return LockControl(setting)
     if kind is int:
         return SpinBox(min=max(bounds[0], -LARGEST_INDEX), max=min(bounds[1], LARGEST_INDEX))

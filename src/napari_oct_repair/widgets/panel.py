@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from napari import Viewer
 from napari.layers import Image, Layer
-from qtpy.QtCore import QEvent, QSize, Qt, QTimer, Signal
+from qtpy.QtCore import QEvent, QSignalBlocker, QSize, Qt, QTimer, Signal
 from qtpy.QtWidgets import QComboBox, QFrame, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from .controls import button, column
@@ -97,14 +97,17 @@ class LayerChoice(QComboBox):
     def layer(self, layer: Layer | None) -> None:
         self.setCurrentIndex(self._choices.index(layer))
 
+    def show_layer(self, layer: Layer | None) -> None:
+        """Move to `layer`, or to the first entry if it has gone, without announcing it."""
+        with QSignalBlocker(self):
+            self.setCurrentIndex(self._choices.index(layer) if layer in self._choices else 0)
+
     def _refill(self) -> None:
         chosen = self.layer
         self._choices = [None] * bool(self._none) + [layer for layer in self._layers if self._accepts(layer)]
-        self.blockSignals(True)
-        self.clear()
-        self.addItems([self._none if layer is None else layer.name for layer in self._choices])
-        if chosen in self._choices:
-            self.layer = chosen
-        self.blockSignals(False)
+        with QSignalBlocker(self):
+            self.clear()
+            self.addItems([self._none if layer is None else layer.name for layer in self._choices])
+        self.show_layer(chosen)
         if self.layer is not chosen:
             self.changed.emit()

@@ -1,6 +1,6 @@
 """The controls that both repair widgets share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,16 +9,18 @@ from napari.layers import Image, Layer
 from qtpy.QtWidgets import QWidget
 
 from ..batch import EditsInTheWay, Outcome, save_repair
+from ..editing.comparison import Comparison
 from ..editing.revision import Revision
+from ..plugin.calibration import scan_of
 from ..supplied import Supplied
 from . import dialogs
-from .controls import checkbox, column, labelled, row, text
+from .controls import checkbox, labelled, row, text
 from .form import SettingsForm
 from .jobs import Job
 from .panel import LayerChoice, Panel
 from .remembered import remembered
 from .session import Session
-from .source import scan_of
+from .source import look_of
 from .workspace import Save, Workspace
 
 if TYPE_CHECKING:
@@ -32,12 +34,13 @@ class RepairWidget(Panel):
 
     artifact: ClassVar[str]
     session_type: ClassVar[type[Session]]
+    settings_apart: ClassVar[Collection[str]] = ()  # it lays their controls out itself
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer)
         self.workspace = Workspace(self.viewer, self.jobs, self.session_type, remembered().get(self.artifact))
         self.image = LayerChoice(self.viewer, "The image or stack to repair.")
-        self.form = SettingsForm(self.artifact, self.jobs)
+        self.form = SettingsForm(self.artifact, self.jobs, self.settings_apart)
         self.snap = checkbox("Snap to lines", "Extend each stroke to whole rows or A-lines.", checked=True)
         self.live = checkbox("Live preview", "Repair the visible slice after every stroke.", checked=True)
         self.uncertainty = checkbox("Show uncertainty", "Overlay the expected error, from violet to yellow.")
@@ -45,7 +48,6 @@ class RepairWidget(Panel):
         self.share_button = self.action("Copy field to all", "Give every slice this one's field.", self.share_field)
         self.state, self.flags, self.device = text(), text(), text()
         self.flags.setStyleSheet(FLAG_STYLE)
-        self._sections = column()
 
         self.image.changed.connect(self.choose)
         self.snap.toggled.connect(self.refresh)
@@ -56,8 +58,8 @@ class RepairWidget(Panel):
         self.workspace.arrangement.changed.connect(self.refresh)
         remembered().changed.connect(self.workspace.configure)
 
-    def build(self, *extra: QWidget) -> None:
-        """Lay the controls out, with those of one repair before the last row."""
+    def build(self, *extra: QWidget, below: QWidget | None = None) -> None:
+        """Lay the controls out, with those of one repair before the last row, and `below` the slice's state."""
         run = row(
             self.action("Detect", "Mark the artifacts in a mask that you can edit.", self.detect),
             self.action("Repair", "Show the results. Each slice is repaired when you look at it.", self.repair),
@@ -71,20 +73,15 @@ class RepairWidget(Panel):
         field = row(self.action("Edit field", field_tip, self.edit_field), self.share_button)
         finish = row(
             self.action("Check on my data", "Measure the repair on simulated artifacts in this image.", self.check),
+            self.action("Figure…", "Save this view before and after, with a scale bar.", self.save_figure),
             self.action("Save results…", "Write the same files as a batch, with your edits.", self.save),
         )
         self.disable_while_busy(run, finish)
         view = row(self.uncertainty, self.view_button)
         image = labelled({"Image": self.image})
-        sections = QWidget()
-        sections.setLayout(self._sections)
         tools = edit, field, row(self.snap, self.live), view, *extra
-        self.lay_out(image, self.form, run, *tools, finish, self.flags, self.state, sections, self.device)
+        self.lay_out(image, self.form, run, *tools, finish, self.flags, self.state, below or QWidget(), self.device)
         self.choose()
-
-    def add_section(self, section: QWidget) -> None:
-        """Show more controls, below the state of the slice in view."""
-        self._sections.addWidget(section)
 
     def choose(self) -> None:
         self.workspace.choose(self.image.layer)
@@ -142,6 +139,15 @@ class RepairWidget(Panel):
     def save(self) -> None:
         self.with_session(self._save)
 
+    def save_figure(self) -> None:
+        self.with_session(self._save_figure)
+
+    def comparison(self, session: Session) -> Callable[[], Comparison]:
+        """How any thread can make the figure's content, as it is now."""
+        request = session.outputs.results.request(session.visible_slice())
+        spacing, look = session.spacing[-2:], look_of(session.input.layer)
+        return lambda: Comparison.of(request.run().chunk, spacing, look)
+
     def with_session(self, then: Callable[[Any], object], *, afresh: bool = False) -> None:
         self.workspace.configure(self.form.settings)
         self.workspace.open(then, afresh=afresh)
@@ -198,6 +204,17 @@ class RepairWidget(Panel):
             return evaluate([image], settings, progress=job.progress)
 
         self.jobs.start("Checking", work, lambda evaluation: dialogs.show_evaluation(self, evaluation))
+
+    def _save_figure(self, session: Session) -> None:
+        compare = self.comparison(session)
+        if path := dialogs.file_to_save(self, "Save the figure", "before-and-after.png"):
+
+            def work(job: Job) -> None:
+                from ..editing.figure import before_and_after, write_figure  # matplotlib is slow to import
+
+                write_figure(before_and_after(compare()), path)
+
+            self.jobs.start("Drawing", work, lambda _: self.jobs.say(f"Saved the figure to {path}."))
 
     def _save(self, session: Session) -> None:
         if folder := dialogs.folder(self, "Save the results in"):

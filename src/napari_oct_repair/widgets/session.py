@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
+from ..arrays import Spacing
 from ..editing.document import Document
 from ..editing.keeper import Keeper
 from ..editing.results import RepairedSlice
+from ..plugin.calibration import spacing_of
 from .brush import FieldBrush, MaskBrush
 from .outputs import DISPLAY, Outputs
 from .source import InputLayer, placement
@@ -27,6 +29,7 @@ class Session(QObject):
 
     Attributes:
         chosen: The user's layer. `input` is that layer, or its projection.
+        overlays: The layers that lie over the input, once they are in the viewer.
         live: Whether an edit is repaired at once, or only when asked.
         has_new_pixels: Whether the chosen layer's data was replaced after the survey.
     """
@@ -41,15 +44,11 @@ class Session(QObject):
 
     def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__()
-        self.viewer, self.chosen, self.input, self.document, self.keeper = (
-            source.viewer,
-            chosen,
-            source,
-            document,
-            keeper,
-        )
+        self.viewer, self.chosen, self.input = source.viewer, chosen, source
+        self.document, self.keeper = document, keeper
         self.live, self.has_new_pixels, self.is_closed = True, False, False
         self.mask, self.field = MaskBrush(self, source, document), FieldBrush(self, source, document)
+        self.overlays: list[Layer] = [self.field.layer, self.mask.layer]
         self.outputs = Outputs(self, source, document, self.names)
         self.saved_edits: dict[Path, frozenset[Any]] = {}  # what it last put into each output folder
         self._field_was_shown = False
@@ -73,14 +72,15 @@ class Session(QObject):
         open_sessions.append(self)
 
     @property
-    def editable_layers(self) -> list[Layer]:
-        return [self.field.layer, self.mask.layer]
+    def spacing(self) -> Spacing:
+        """Of the input, as its layer is scaled now."""
+        return spacing_of(self.chosen) if self.input.layer is self.chosen else self.input.scan.spacing
 
     @property
     def layers(self) -> list[Layer]:
         """All that it made."""
         projection = [] if self.input.layer is self.chosen else [self.input.layer]
-        return [*projection, *self.editable_layers, *self.outputs.layers.values()]
+        return [*projection, *self.overlays, *self.outputs.layers.values()]
 
     @property
     def cells(self) -> list[list[Layer]]:
@@ -88,7 +88,7 @@ class Session(QObject):
         made = {name: layer for name, layer in self.outputs.layers.items() if layer in self.viewer.layers}
         groups = [("restored", "uncertainty"), *((name,) for name in self.names[2:])]
         cells = [[made[name] for name in group if name in made] for group in groups if group[0] in made]
-        return [[layer for layer in (self.input.layer, *self.editable_layers) if layer in self.viewer.layers], *cells]
+        return [[layer for layer in (self.input.layer, *self.overlays) if layer in self.viewer.layers], *cells]
 
     def visible_slice(self) -> int:
         return self.input.visible_slice()
@@ -101,7 +101,7 @@ class Session(QObject):
     def show(self) -> None:
         """Put the input and its mask into the viewer, and repair what is in view."""
         self.commit()
-        self.add_layers([self.input.layer, *(layer for layer in self.editable_layers if layer is not self.field.layer)])
+        self.add_layers([self.input.layer, self.mask.layer])
         self.outputs.update()
 
     def add_layers(self, layers: Sequence[Layer]) -> None:
@@ -112,6 +112,17 @@ class Session(QObject):
                 self.viewer.add_layer(layer)
                 self.viewer.layers.selection = selected
                 layer.events.visible.connect(self._on_view_changed)
+
+    def show_overlay(self, layer: Layer, is_wanted: bool) -> None:
+        """Put one of the `overlays` into the viewer, or take it out."""
+        if is_wanted == (layer in self.viewer.layers):
+            return
+        if is_wanted:
+            layer.visible = True
+            self.add_layers([layer])
+        else:
+            self.viewer.layers.remove(layer)
+        self.layers_changed.emit()
 
     def select(self, layer: Layer, mode: str | None = None) -> None:
         self.add_layers([layer])
@@ -172,8 +183,7 @@ class Session(QObject):
     def _on_repaired(self, repaired: RepairedSlice) -> None:
         if not self._field_was_shown and not repaired.chunk.result.field.all():
             self._field_was_shown = True
-            self.add_layers([self.field.layer])
-            self.layers_changed.emit()
+            self.show_overlay(self.field.layer, True)
         self.changed.emit()
 
     def _on_pixels_replaced(self) -> None:
@@ -184,10 +194,11 @@ class Session(QObject):
         if event.type in DISPLAY:
             self.outputs.follow_input()
         elif event.type in PLACEMENT and self.input.layer.ndim == len(self.input.shape):
-            for layer in (*self.editable_layers, *self.outputs.layers.values()):
+            for layer in (*self.overlays, *self.outputs.layers.values()):
                 axes = None if layer.ndim == self.input.layer.ndim else (-2, -1)
                 if (value := placement(self.input.layer, axes).get(event.type)) is not None:
                     setattr(layer, event.type, value)
+            self.changed.emit()
 
     def _on_layer_removed(self) -> None:
         if not any(layer in self.viewer.layers for layer in (self.chosen, *self.layers)):

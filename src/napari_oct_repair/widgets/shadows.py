@@ -1,8 +1,13 @@
 """Plugins > OCT Repair > Repair B-scan shadows."""
 
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 from napari import Viewer
 from napari.layers import Layer
 
+from ..editing.comparison import Comparison
 from ..editing.document import Document
 from ..editing.keeper import Keeper
 from ..shadows.enface import Slab
@@ -11,7 +16,7 @@ from .en_face import EnFaceView
 from .membrane import MembraneEditor
 from .repair import RepairWidget
 from .session import Session
-from .source import InputLayer
+from .source import InputLayer, look_of
 
 
 class ShadowSession(Session):
@@ -23,12 +28,9 @@ class ShadowSession(Session):
     def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__(chosen, source, document, keeper)
         self.membrane = MembraneEditor(self, source, document)
+        self.overlays.append(self.membrane.layer)
         self.en_face: EnFaceView | None = None
         self.changed.connect(self.membrane.show)
-
-    @property
-    def editable_layers(self) -> list[Layer]:
-        return [*super().editable_layers, self.membrane.layer]
 
     @property
     def layers(self) -> list[Layer]:
@@ -37,6 +39,10 @@ class ShadowSession(Session):
     @property
     def shows_en_face(self) -> bool:
         return self.en_face is not None and self.en_face.is_shown
+
+    def show(self) -> None:
+        super().show()
+        self.add_layers([self.membrane.layer])
 
     def open_en_face(self, slab: Slab) -> EnFaceView:
         if not self.input.leading_shape:
@@ -92,6 +98,15 @@ class ShadowWidget(RepairWidget):
             return f"{pictures.masked.mean():.1%} of the A-lines are masked. Paint and Erase work on this view too."
         state = "being repaired…" if view.worker.busy else "not up to date."
         return f"{outdated.sum()} of {len(outdated)} slices are {state}"
+
+    def comparison(self, session: Session) -> Callable[[], Comparison]:
+        if (view := self._view_from_above()) is None:
+            return super().comparison(session)
+        if view.pictures.outdated.any():
+            raise ValueError("The en-face view is not complete yet.")
+        before, after = view.pictures.before.copy(), view.pictures.after.copy()
+        spacing = session.spacing[-3], session.spacing[-1]
+        return partial(Comparison, before, after, spacing, look_of(view.before), aspect=np.divide(*view.before.scale))
 
     def _view_from_above(self) -> EnFaceView | None:
         """The en-face view, if it is on show."""

@@ -1,7 +1,6 @@
 """An image layer seen as a stack of grey slices, and where the layers made from it belong."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
 
@@ -10,9 +9,10 @@ from napari import Viewer
 from napari.layers import Image, Layer
 
 from ..arrays import as_stack
+from ..editing.comparison import Look
 from ..editing.layer_data import Key
-from ..files import Scan, as_scan
-from ..plugin.calibration import SCAN, spacing_of
+from ..files import Scan
+from ..plugin.calibration import scan_of
 
 _own_layers: WeakSet[Layer] = WeakSet()
 
@@ -27,11 +27,8 @@ def is_users(layer: Layer) -> bool:
     return layer not in _own_layers
 
 
-def scan_of(layer: Layer) -> Scan:
-    scan = as_scan(layer.data, spacing_of(layer), name=layer.name, rgb=getattr(layer, "rgb", False))
-    read = layer.metadata.get(SCAN)
-    is_as_read = read is not None and read.data is layer.data and read.spacing == scan.spacing
-    return replace(read, name=layer.name) if is_as_read else scan  # the file also tells its axes and its transform
+def look_of(layer: Image) -> Look:
+    return Look(layer.colormap.map(np.linspace(0, 1, 256)), tuple(layer.contrast_limits), layer.gamma)
 
 
 def placement(layer: Layer, axes: Sequence[int] | None = None) -> dict[str, Any]:

@@ -1,77 +1,72 @@
 """Plugins > OCT Repair > Repair OCTA stripes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import QTimer
 
+from ..arrays import Stack
+from ..editing.comparison import Comparison
 from ..editing.document import Document
 from ..editing.keeper import Keeper
+from ..plugin.calibration import scan_of
+from ..stripes.measures import completed_spacing
 from .controls import labelled
-from .jobs import reporting
+from .given import GivenLayer
+from .measures.outlines import Outlines
+from .measures.panel import MEASURE_SETTINGS, MeasuresPanel
+from .measures.regions import regions_of
 from .panel import LayerChoice
 from .repair import RepairWidget
 from .session import Session
-from .source import InputLayer, is_users, scan_of
+from .source import InputLayer, is_users
 
 
 class StripeSession(Session):
-    """An angiogram's session, which may follow a vessel mask of the user's."""
+    """An angiogram's session, which may follow a vessel mask and regions of the user's."""
 
     names = ("restored", "uncertainty", "vessels", "enhanced")
+    view_settings = MEASURE_SETTINGS
 
     def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__(chosen, source, document, keeper)
-        self.vessel_layer: Layer | None = None
-        # napari may announce a stroke before it has written it.
-        self._soon = QTimer(self, singleShot=True, interval=0, timeout=self._follow_vessels)
-
-    def use_vessels(self, layer: Layer | None) -> None:
-        if layer is self.vessel_layer is None:
-            return
-        if self.vessel_layer is not None:
-            self.vessel_layer.events.disconnect(self._on_vessel_event)
-        self.vessel_layer = layer
-        if layer is not None:
-            layer.events.connect(self._on_vessel_event)
-        self._read_vessels()
-
-    def _read_vessels(self) -> None:
-        vessels = None if self.vessel_layer is None else scan_of(self.vessel_layer)
-        if vessels and vessels.stack.shape != self.input.stack.shape:
-            self.document.give(vessels=None)
-            shapes = vessels.data.shape, self.input.scan.data.shape
-            raise ValueError("The vessel mask has shape {}, but the image has shape {}.".format(*shapes))
-        self.document.give(vessels=vessels.stack if vessels else None)
-
-    def _on_vessel_event(self, event: Any) -> None:
-        if event.type in ("paint", "data", "set_data"):  # an undo emits only the last
-            self._soon.start()
-
-    def _follow_vessels(self) -> None:
-        with reporting(self.failed.emit):
-            self._read_vessels()
+        self.given = {
+            "vessels": GivenLayer(self, "vessels", _vessels_of),
+            "regions": GivenLayer(self, "regions", regions_of),
+        }
+        self.outlines = Outlines(source)
+        self.overlays.append(self.outlines.layer)
 
 
 class StripeWidget(RepairWidget):
     artifact = "stripes"
     session_type = StripeSession
+    settings_apart = MEASURE_SETTINGS
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         tooltip = "Your own vessel mask. It is kept outside the stripes, and continued inside them."
         self.vessels = LayerChoice(self.viewer, tooltip, _may_be_a_mask, none="compute it")
-        self.vessels.changed.connect(self._on_vessels_chosen)
-        self.build(labelled({"Vessel mask": self.vessels}))
+        self.measures = MeasuresPanel(self)
+        self._choices = {"vessels": self.vessels, "regions": self.measures.regions}
+        for choice in self._choices.values():
+            choice.changed.connect(self._on_layer_chosen)
+        self.build(labelled({"Vessel mask": self.vessels}), below=self.measures)
+
+    def choose(self) -> None:
+        super().choose()
+        session = self.workspace.session
+        for name, choice in self._choices.items():
+            choice.show_layer(session.given[name].layer if isinstance(session, StripeSession) else None)
 
     def with_session(self, then: Callable[[Any], object], *, afresh: bool = False) -> None:
-        def with_vessels(session: StripeSession) -> None:
-            session.use_vessels(self.vessels.layer)
+        def with_layers(session: StripeSession) -> None:
+            self._give_layers(session)
             then(session)
 
-        super().with_session(with_vessels, afresh=afresh)
+        super().with_session(with_layers, afresh=afresh)
 
     def refresh(self) -> None:
         super().refresh()
@@ -79,10 +74,33 @@ class StripeWidget(RepairWidget):
         if session and (threshold := session.document.revision.surveyed.found()["threshold"]) is not None:
             self.form.controls["threshold"].suggest(threshold)
 
-    def _on_vessels_chosen(self) -> None:
+    def comparison(self, session: Session) -> Callable[[], Comparison]:
+        compare, field = super().comparison(session), session.document.plane("field", session.visible_slice())
+        spacing = completed_spacing(session.spacing, self.workspace.settings, field)
+        aspect = spacing[0] / spacing[1] if spacing[0] and spacing[1] else 1
+        return lambda: replace(compare(), spacing=spacing, aspect=aspect)
+
+    def on_closed(self) -> None:
+        self.measures.header.setChecked(False)
+        super().on_closed()
+
+    def _give_layers(self, session: StripeSession) -> None:
+        for name, choice in self._choices.items():
+            session.given[name].use(choice.layer)
+
+    def _on_layer_chosen(self) -> None:
         if isinstance(session := self.workspace.session, StripeSession):
+            self.jobs.clear_error()
             with self.jobs.reporting():
-                session.use_vessels(self.vessels.layer)
+                self._give_layers(session)
+
+
+def _vessels_of(layer: Layer, image: InputLayer) -> Stack:
+    vessels = scan_of(layer)
+    if vessels.stack.shape != image.stack.shape:
+        shapes = vessels.data.shape, image.scan.data.shape
+        raise ValueError("The vessel mask has shape {}, but the image has shape {}.".format(*shapes))
+    return vessels.stack
 
 
 def _may_be_a_mask(layer: Layer) -> bool:

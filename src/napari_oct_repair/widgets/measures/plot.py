@@ -9,11 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QDialog, QWidget
 
-from . import dialogs
-from .controls import button, column, row, text
-from .figure import write_figure
-from .jobs import reporting
-from .measures_readings import STAGES, Reading
+from .. import dialogs
+from ..controls import column, row, text
+from .readings import STAGES, Reading
 
 STYLES = (  # for each stage; told apart without colour too
     {"color": "#d55e00", "marker": "x", "linestyle": "--"},
@@ -35,7 +33,7 @@ class SeriesPlot(QDialog):
         self.region.setCurrentText(region)
         self.canvas = FigureCanvasQTAgg(Figure(figsize=(7, 4), layout="constrained"))
         self.message = text()
-        save = button("Save figure…", "Save the plot as PNG, PDF or SVG.", self._save)
+        save = dialogs.save_figure_button(self, self.canvas.figure, "series.png", self.message.setText)
         layout = column(row(self.quantity, self.region, save), self.canvas, self.message)
         layout.setContentsMargins(10, 10, 10, 10)
         layout.setStretchFactor(self.canvas, 1)
@@ -60,8 +58,3 @@ class SeriesPlot(QDialog):
         self.canvas.draw_idle()
         missing = np.isnan(values[:, STAGES.index("After")]).sum()
         self.message.setText(f"{missing} of {len(values)} slices give no value here." if missing else "")
-
-    def _save(self) -> None:
-        if path := dialogs.file_to_save(self, "Save the figure", "series.png"):
-            with reporting(self.message.setText):
-                write_figure(self.canvas.figure, path)

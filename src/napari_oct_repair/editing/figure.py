@@ -1,18 +1,18 @@
 """The before-and-after figure of one slice, with a scale bar."""
 
 import math
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
+from numpy.typing import ArrayLike
 
 from ..arrays import Spacing
 from ..atomic import replacing
+from .comparison import Comparison
 
 FORMATS = ("png", "pdf", "svg", "tif", "tiff", "jpg", "jpeg", "eps")
 DPI = 300
@@ -22,41 +22,23 @@ BAR_SHARE, BAR_INSET = 0.25, 0.05  # of the picture: the longest bar, and its di
 MARK_COLOUR, MARK_INCHES = "#d55e00", (0.02, 0.08)  # from the picture's edge
 
 
-@dataclass(frozen=True)
-class Look:
-    """How a layer shows its values."""
-
-    colours: np.ndarray
-    limits: tuple[float, float]
-    gamma: float
-
-    @classmethod
-    def of(cls, layer: Any) -> "Look":
-        colours = layer.colormap.map(np.linspace(0, 1, 256))
-        return cls(colours, tuple(layer.contrast_limits), layer.gamma)
-
-
-def before_and_after(before: np.ndarray, result: Any, spacing: Spacing, look: Look, *, to_scale: bool) -> Figure:
-    """One slice beside its `result`, in the same look. Marks at the edge of the result show the repaired lines.
-
-    Unless `to_scale`, pixels are drawn square, as is the custom for B-scans.
-    """
-    (rows, columns), (down, across) = before.shape, spacing[-2:]
-    aspect = down / across if to_scale and down and across else 1
-    tallness = rows * aspect / columns
+def before_and_after(shown: Comparison) -> Figure:
+    """Two pictures in the same look. Marks at the edge of the second show the repaired lines."""
+    (rows, columns), look = shown.before.shape, shown.look
+    tallness = rows * shown.aspect / columns
     width = PANEL_INCHES / max(1, tallness / 2)
     height = width * tallness
     figure = Figure(figsize=(2 * width + 3 * MARGIN_INCHES, height + TITLE_INCHES + MARGIN_INCHES))
     figure.dpi = max(DPI, math.ceil(max(columns / width, rows / height)))  # A bitmap loses no pixels.
     colours = ListedColormap(look.colours).with_extremes(bad="black")
-    for place, (title, image) in enumerate({"Before": before, "After": result.restored}.items()):
+    for place, (title, image) in enumerate({"Before": shown.before, "After": shown.after}.items()):
         inches = MARGIN_INCHES + place * (width + MARGIN_INCHES), MARGIN_INCHES, width, height
         axes = figure.add_axes(tuple(np.divide(inches, np.tile(figure.get_size_inches(), 2))), title=title)
         axes.imshow(image, colours, PowerNorm(look.gamma, *look.limits, clip=True), aspect="auto", interpolation="none")
         axes.set_axis_off()
         axes.autoscale(False)
-    _mark_lines(axes, result.defects, result.axis, width if result.axis == "rows" else height)
-    _scale_bars(figure.axes[0], spacing[-2:], before.shape, aspect)
+    _mark_lines(axes, shown.lines, shown.along_rows, width if shown.along_rows else height)
+    _scale_bars(figure.axes[0], shown.spacing, (rows, columns), shown.aspect)
     return figure
 
 
@@ -69,11 +51,10 @@ def write_figure(figure: Figure, path: Path) -> None:
         figure.savefig(partial, format=kind, dpi=max(DPI, figure.dpi))
 
 
-def _mark_lines(axes: Axes, defects: np.ndarray, axis: str, line_inches: float) -> None:
+def _mark_lines(axes: Axes, lines: ArrayLike, along_rows: bool, line_inches: float) -> None:
     near, far = np.divide(MARK_INCHES, line_inches)
-    lines = defects.any(axis=1 if axis == "rows" else 0)
-    for start, stop in np.flatnonzero(np.diff(lines, prepend=False, append=False)).reshape(-1, 2) - 0.5:
-        if axis == "rows":
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, lines, False])).reshape(-1, 2) - 0.5:
+        if along_rows:
             axes.axhspan(start, stop, 1 + near, 1 + far, color=MARK_COLOUR, linewidth=0, clip_on=False)
         else:
             axes.axvspan(start, stop, -far, -near, color=MARK_COLOUR, linewidth=0, clip_on=False)

@@ -4,9 +4,9 @@ import numpy as np
 from napari.layers import Labels, Layer, Shapes
 from skimage.draw import polygon
 
-from ..arrays import Stack
-from ..plugin.calibration import scan_of
-from .source import InputLayer, is_users
+from ...arrays import Stack
+from ...plugin.calibration import scan_of
+from ..source import InputLayer, is_users
 
 ELLIPSE_CORNERS = 180
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..stripes.measures import RegionMeasures, SliceMeasures
+from ...stripes.measures import RegionMeasures, SliceMeasures
 
 STAGES = ("Before", "After", "Clear lines")
 WHOLE_SCAN = "Whole scan"

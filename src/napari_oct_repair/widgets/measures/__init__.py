@@ -1,0 +1,1 @@
+"""The stripe widget's vessel measures."""
