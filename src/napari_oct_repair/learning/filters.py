@@ -65,12 +65,14 @@ def run_maximum(values: Tensor, flags: Tensor) -> Tensor:
 
 
 def sample(values: Tensor, places: Tensor, dim: int, *, cubic: bool = False) -> Tensor:
-    """Interpolate `values` at fractional `places` along `dim`, repeating the edge."""
+    """Interpolate `values` at fractional `places` along `dim`, repeating the edge. Other axes may broadcast."""
     floor = places.floor()
     part, last = places - floor, values.shape[dim] - 1
+    shape = list(values.shape)
+    shape[dim] = places.shape[dim]
 
     def tap(offset: int) -> Tensor:
-        return values.gather(dim, (floor.long() + offset).clamp(0, last))
+        return values.gather(dim, (floor.long() + offset).clamp(0, last).expand(shape))
 
     if not cubic:
         return torch.lerp(tap(0), tap(1), part)

@@ -1,8 +1,8 @@
 """The stripe repair of a stack of angiograms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from ..progress import Progress, silent
 from ..repair import Chunk, Measures, Repair, Task
 from ..stream import ALL, Slices
 from ..supplied import NOTHING, Supplied
-from .frame import Chosen, Frame, find_frames, groups
+from .frame import Chosen, Frame, by_groups, find_frames, frame_for_defects, groups
 from .masks import VesselMasks
 from .measures import measure_chunk
 from .restore import Parts, restore, split_mask
@@ -25,6 +25,13 @@ from .result import StripeResult
 from .settings import StripeSettings
 from .survey import Reading, StripeSurvey, read_lines, runs_along_columns
 from .verdict import Verdict, judge
+
+
+class _Frames(NamedTuple):
+    """Where a slice is restored, and where its vessels are found. As a rule they are the same."""
+
+    restoring: Frame
+    vessels: Frame
 
 
 class StripeRepair(Repair[StripeResult]):
@@ -64,7 +71,7 @@ class StripeRepair(Repair[StripeResult]):
             def in_frame(frame: Frame, chosen: Chosen) -> list[Tensor]:
                 return [frame.to_slice(self.masks.margin(frame.to_scan(slices.images[chosen]))) > 0]
 
-            [vessels] = _in_frames([self._vessel_frame(frame) for frame in find_frames(slices.images)], in_frame)
+            [vessels] = by_groups([self._vessel_frame(frame) for frame in find_frames(slices.images)], in_frame)
             return download(vessels & ~slices.images.isnan())
 
         return np.concatenate(list(self.stream.map(find, span)))
@@ -103,11 +110,15 @@ class StripeRepair(Repair[StripeResult]):
     def _restore(self, task: Task) -> StripeResult:
         own = None if self.supplied.vessels is None else self.stream.upload_mask(self.supplied.vessels, task.span)
 
-        def in_frame(frame: Frame, chosen: Chosen) -> list[Tensor]:
-            return self._restore_in(frame, task.images[chosen], task.mask[chosen], None if own is None else own[chosen])
+        def in_frames(pair: _Frames, chosen: Chosen) -> list[Tensor]:
+            return self._restore_in(pair, task.images[chosen], task.mask[chosen], None if own is None else own[chosen])
 
         frames = find_frames(task.images)
-        restored, error, margin = _in_frames(frames, in_frame)
+        pairs = [
+            _Frames(frame_for_defects(frame, image[None], mask[None]), self._vessel_frame(frame))
+            for frame, image, mask in zip(frames, task.images, task.mask, strict=True)
+        ]
+        restored, error, margin = by_groups(pairs, in_frames)
         vessels = (margin > 0) & ~task.images.isnan()
         is_detected = self.supplied.mask is None or self.settings.axis != "auto"
         verdicts = Deferred(partial(self._judge, task.span, frames, np.packbits(download(task.mask), -1)))
@@ -120,18 +131,21 @@ class StripeRepair(Repair[StripeResult]):
             _lost=Deferred(lambda: download(torch.cat([verdict.lost for verdict in verdicts.value]))),
         )
 
-    def _restore_in(self, frame: Frame, images: Tensor, mask: Tensor, own: Tensor | None) -> list[Tensor]:
+    def _restore_in(self, frames: _Frames, images: Tensor, mask: Tensor, own: Tensor | None) -> list[Tensor]:
         """The restored slices and their error, which hold under the mask, and the margin of their vessel mask."""
+        frame, vessel_frame = frames
         scans, parts = self._framed(frame, images, mask)
         estimate, error, detail = restore(self.model.restorer, scans, parts, self.settings.detail)
         # The detail is part noise, so the vessel mask is made without it, and it counts as error.
         planes = [frame.to_slice(estimate + detail), frame.to_slice(error.hypot(detail)).clamp_(min=0)]
-        if (finer := self._vessel_frame(frame)) != frame:
-            estimate = finer.to_scan(torch.where(mask, frame.to_slice(estimate), images))
-            error = finer.to_scan(frame.to_slice(error).clamp_(min=0) * mask)
-            scans, parts = self._framed(finer, images, mask)
-        margin = self.masks.corrected(scans, estimate, error, parts, None if own is None else finer.mask_to_scan(own))
-        return [*planes, finer.to_slice(margin)]
+        if vessel_frame != frame:
+            estimate = vessel_frame.to_scan(torch.where(mask, frame.to_slice(estimate), images))
+            error = vessel_frame.to_scan(frame.to_slice(error).clamp_(min=0) * mask)
+            scans, parts = self._framed(vessel_frame, images, mask)
+        margin = self.masks.corrected(
+            scans, estimate, error, parts, None if own is None else vessel_frame.mask_to_scan(own)
+        )
+        return [*planes, vessel_frame.to_slice(margin)]
 
     def _framed(self, frame: Frame, images: Tensor, mask: Tensor) -> tuple[Tensor, Parts]:
         scans = frame.to_scan(images)
@@ -162,19 +176,6 @@ class StripeRepair(Repair[StripeResult]):
         if self._survey and (self._survey.axis, self._survey.frames[index]) == (axis, frame):
             return self._survey.readings[index]
         return read_lines(self.model, turned(scan, axis))[0]
-
-
-def _in_frames(frames: Sequence[Frame], work: Callable[[Frame, Chosen], list[Tensor]]) -> list[Tensor]:
-    """The planes that `work` makes of each group of slices with one frame, put together in the slices' order."""
-    outputs: list[Tensor] = []
-    for frame, chosen in groups(frames):
-        planes = work(frame, chosen)
-        if isinstance(chosen, slice):
-            return planes
-        outputs = outputs or [plane.new_empty(len(frames), *plane.shape[1:]) for plane in planes]
-        for output, plane in zip(outputs, planes, strict=True):
-            output[chosen] = plane
-    return outputs
 
 
 REPAIR = StripeRepair

@@ -1,6 +1,6 @@
 """Where the scan lies in a slice, and on what grid. All work on an angiogram is done on that grid."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -11,14 +11,15 @@ from torch import Tensor
 
 from ..arrays import MIN_SIDE
 from ..learning.devices import download
-from ..learning.filters import fill_missing, sample
-from .grid import Grid, find_grids
+from ..learning.filters import fill_missing, masked_mean, sample
+from .grid import MOST_ZOOM, Grid, find_grids
 
 K = TypeVar("K", bound=Hashable)
 Chosen = slice | list[int]
 """Some of a chunk's slices."""
 
 _REACH = 0.85  # of the way to the next line: as far as enlarging spreads a line visibly
+_MOST_MISFIT = 2.5  # times that of the clear pixels; stripes that were enlarged with the scan stay under 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Frame:
     left: int
     down: Grid
     across: Grid
+
+    @property
+    def zoom(self) -> float:
+        return max(self.down.step, self.across.step)
 
     @property
     def box(self) -> "Frame":
@@ -87,16 +92,30 @@ class Frame:
         return planes if planes.shape[1:] == self.shape else F.pad(planes, (self.left, right, self.top, below))
 
 
-def find_frames(images: Tensor) -> list[Frame]:
+def find_frames(images: Tensor, most_zoom: float = MOST_ZOOM) -> list[Frame]:
     """Of slices with NaN outside their fields."""
     shape, missing = (images.shape[1], images.shape[2]), download(images.isnan())
     boxes = [(_extent(~one.all(1)), _extent(~one.all(0))) for one in missing]
     frames: dict[int, Frame] = {}
     for ((top, bottom), (left, right)), chosen in groups(boxes):
         cropped = images[chosen, top:bottom, left:right]
-        grids = zip(np.arange(len(images))[chosen], find_grids(cropped.mT), find_grids(cropped), strict=True)
-        frames |= {index: Frame(shape, top, left, down, across) for index, down, across in grids}
+        downs, acrosses = find_grids(cropped.mT, most_zoom), find_grids(cropped, most_zoom)
+        for index, down, across in zip(np.arange(len(images))[chosen], downs, acrosses, strict=True):
+            frames[index] = Frame(shape, top, left, down, across)
     return [frames[index] for index in range(len(images))]
+
+
+def frame_for_defects(frame: Frame, image: Tensor, mask: Tensor) -> Frame:
+    """The scan's `frame`, unless the defects are finer than its grid, as they are if they came after the enlargement.
+
+    The image and the mask are batches of one.
+    """
+    while frame.zoom > 1 and mask.any():
+        misfit = (image - frame.to_slice(frame.to_scan(image))).square()
+        if masked_mean(misfit, mask) <= _MOST_MISFIT**2 * masked_mean(misfit, ~mask & ~image.isnan()):
+            break
+        [frame] = find_frames(image, 0.9 * frame.zoom)
+    return frame
 
 
 def groups(keys: Sequence[K]) -> Iterator[tuple[K, Chosen]]:
@@ -108,6 +127,19 @@ def groups(keys: Sequence[K]) -> Iterator[tuple[K, Chosen]]:
         yield key, chosen if len(places) > 1 else slice(None)
 
 
+def by_groups(keys: Sequence[K], work: Callable[[K, Chosen], list[Tensor]]) -> list[Tensor]:
+    """The planes that `work` makes of each group of slices with one key, put together in the slices' order."""
+    outputs: list[Tensor] = []
+    for key, chosen in groups(keys):
+        planes = work(key, chosen)
+        if isinstance(chosen, slice):
+            return planes
+        outputs = outputs or [plane.new_empty(len(keys), *plane.shape[1:]) for plane in planes]
+        for output, plane in zip(outputs, planes, strict=True):
+            output[chosen] = plane
+    return outputs
+
+
 def _extent(has_data: np.ndarray) -> tuple[int, int]:
     """The first line with data and the one after the last, widened to what the networks need."""
     start, stop = int(has_data.argmax()), len(has_data) - int(has_data[::-1].argmax())
@@ -116,5 +148,4 @@ def _extent(has_data: np.ndarray) -> tuple[int, int]:
 
 
 def _sample_lines(planes: Tensor, places: Tensor, dim: int) -> Tensor:
-    shape = [*planes.shape[:dim], len(places), *planes.shape[dim + 1 :]]
-    return sample(planes, (places[:, None] if dim == 1 else places).expand(shape), dim, cubic=True)
+    return sample(planes, places.view(1, -1, 1) if dim == 1 else places.view(1, 1, -1), dim, cubic=True)

@@ -16,8 +16,10 @@ from ..learning.devices import download
 
 _LINES = 24  # are enough to find the mirror in
 _FEWEST_SAMPLES = 48
-_LEAST_ZOOM, _MOST_ZOOM = 1.2, 16  # a JPEG's blocks mimic a factor of 8 / 7
+MOST_ZOOM = 16
+_LEAST_ZOOM = 1.2  # a JPEG's blocks mimic a factor of 8 / 7
 _PROMINENCE = 5  # times the median; chance reaches about 3.5
+_FAINT = 0.02  # of the usual power: what is left between pixels that were merely repeated
 _CANDIDATES = 8
 _MIRRORED = 0.12  # of the rate of sampling: how far on each side of the mirror the two sides are compared
 _LEAST_SYMMETRY = 0.5
@@ -45,7 +47,7 @@ class Grid:
         return ((torch.arange(self.size, device=device) - self.first) / self.step).clamp(0, self.count - 1)
 
 
-def find_grids(images: Tensor) -> list[Grid]:
+def find_grids(images: Tensor, most_zoom: float = MOST_ZOOM) -> list[Grid]:
     """The grid along the rows of each image."""
     rows, size = images.shape[1:]
     grids = [Grid(size)] * len(images)
@@ -56,23 +58,23 @@ def find_grids(images: Tensor) -> list[Grid]:
     length = fft.next_fast_len(size, real=True)
     # At each frequency, the square of the analytic signal sums the products of the pairs that mirror about its half.
     analytic = torch.fft.ifft(_phases(torch.fft.rfft(slopes, length)), length)
-    beats = _phases(analytic * analytic).sum(1)
+    beats = _phases(analytic * analytic, _FAINT / length).sum(1)
     strengths = torch.fft.fft(beats, 2 * length).abs()
     prominence = strengths.amax(-1) / strengths.median(-1).values
     for index in np.flatnonzero(download(prominence) > _PROMINENCE):
-        grids[index] = _coarsest_grid(download(slopes[index]), download(beats[index]))
+        grids[index] = _coarsest_grid(download(slopes[index]), download(beats[index]), most_zoom)
     return grids
 
 
-def _phases(values: Tensor) -> Tensor:
-    """Each complex value at unit size, so that no frequency or place outweighs the others."""
-    return values * (values.real.square() + values.imag.square() + 1e-30).rsqrt()
+def _phases(values: Tensor, least: float = 1e-15) -> Tensor:
+    """Each complex value at unit size, so that no frequency or place outweighs the others. Those under `least` fade."""
+    return values * (values.real.square() + values.imag.square() + least**2).rsqrt()
 
 
-def _coarsest_grid(slopes: np.ndarray, beats: np.ndarray) -> Grid:
+def _coarsest_grid(slopes: np.ndarray, beats: np.ndarray, most_zoom: float) -> Grid:
     """An image that was enlarged twice has two mirrors, and the lower is the scan's."""
     size = slopes.shape[1] + 1
-    for rate in sorted(_peaks(beats, max(1 / _MOST_ZOOM, _FEWEST_SAMPLES / size))):
+    for rate in sorted(_peaks(beats, max(1 / most_zoom, _FEWEST_SAMPLES / size))):
         spectra = fft.fft(slopes * np.exp(-1j * np.pi * rate * (np.arange(size - 1) + 0.5)))
         offsets = np.arange(1, round(min(_MIRRORED * rate, (1 - rate) / 2) * size) + 1)
         pairs = spectra[:, offsets] * spectra[:, -offsets]
