@@ -1,6 +1,7 @@
 """The stripe repair."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import peers
@@ -117,6 +118,25 @@ def dark_bands() -> Verdict:
 
     rivals = [peers.untreated, peers.telea, peers.row_matching, peers.smoothed_row_matching]
     return restoration(dark_band_cases(run.data, run.seed), rivals, ours, 3.0, 0.7)
+
+
+@check
+def tilted_stripes() -> Verdict:
+    """Real stripes, turned as registration turns them. What was found level must be found again, and little else."""
+    rows = []
+    images = [image for image, label in labelled() if label["clear"]]
+    masks = [repair.detect_stripes(image) for image in images]
+    for degrees in (-3, -1.5, 0.5, 1, 2, 3):
+        turn = partial(ndimage.rotate, angle=degrees, reshape=False, mode="reflect")
+        counts = np.zeros(4)
+        for image, level in zip(images, masks, strict=True):
+            found, stripes = repair.detect_stripes(turn(image, order=1)), turn(level, order=0)
+            clear = ~ndimage.binary_dilation(stripes, iterations=4)
+            counts += found[stripes].sum(), stripes.sum(), found[clear].sum(), clear.sum()
+        rows.append(counts[::2] / counts[1::2])
+        print("  {:+4} degrees           found {:.1%}, flagged {:.2%} of clear pixels".format(degrees, *rows[-1]))
+    found, false = np.min(rows, 0)[0], np.max(rows, 0)[1]
+    return found >= 0.7 and false <= 0.005, f"found at least {found:.1%} (target 70%), false {false:.2%} (0.5%)"
 
 
 @check

@@ -27,7 +27,9 @@ class Restoration(NamedTuple):
 def split_mask(mask: Tensor, missing: Tensor, axis: str) -> Parts:
     """With the axis "auto", a slice can have stripes of both kinds."""
     parts = {axis: mask}
-    if axis == "auto":
+    if axis == "auto" and _is_whole_rows(mask):
+        parts = {"rows": mask}
+    elif axis == "auto":
         whole_rows, whole_columns = _whole_lines(mask, missing, 2), _whole_lines(mask, missing, 1)
         rest = mask & ~whole_rows
         columns = mask & whole_columns | rest & prefers_columns(rest)[:, None, None]
@@ -37,8 +39,7 @@ def split_mask(mask: Tensor, missing: Tensor, axis: str) -> Parts:
 
 def mask_tilts(mask: Tensor) -> list[Tilt]:
     """Of masks whose lines are about rows."""
-    is_level = torch.equal(mask, mask[..., :1].expand_as(mask))
-    return [Tilt()] * len(mask) if is_level else likely_tilts(mask.float())
+    return [Tilt()] * len(mask) if _is_whole_rows(mask) else likely_tilts(mask.float())
 
 
 def restore(restorer: Restorer, scans: Tensor, parts: Parts, detail: float) -> Restoration:
@@ -51,6 +52,11 @@ def restore(restorer: Restorer, scans: Tensor, parts: Parts, detail: float) -> R
         outputs = [turned(plane, axis) for plane in planes]
         _restore_lines(restorer, turned(source, axis), turned(part, axis), outputs, detail)
     return planes
+
+
+def _is_whole_rows(mask: Tensor) -> bool:
+    """The usual case, which is quick to tell."""
+    return torch.equal(mask.any(-1), mask.all(-1))
 
 
 def _whole_lines(mask: Tensor, missing: Tensor, along: int) -> Tensor:

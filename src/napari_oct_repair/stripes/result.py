@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..damage import Damage
 from ..deferred import Deferred
-from ..lines import prefers_columns
+from ..lines import prefers_columns, runs
 from ..results import Result
 
 
@@ -38,6 +39,17 @@ class StripeResult(Result):
     def enhanced(self) -> np.ndarray:
         """The restored image times the vessel mask."""
         return self.restored * self.vessels
+
+    @cached_property
+    def damage(self) -> Damage:
+        """A tilted stripe touches more lines than it spoils, so stripes are measured straight across."""
+        damage = super().damage
+        if damage.status != "repaired":
+            return damage
+        crossings = self.defects.T if damage.along_rows else self.defects
+        _, starts, stops = runs(crossings)
+        share = damage.share * crossings.sum(1).max() / damage.lines.sum()
+        return dataclasses.replace(damage, share=float(share), widest=int((stops - starts).max()))
 
     def _runs_along_rows(self) -> bool:
         is_partly_masked = self.defects.any() and not self.unrepaired
