@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from napari.layers import Labels
-from napari.utils import DirectLabelColormap
+from napari.utils import CyclicLabelColormap
 from qtpy.QtCore import QObject, QTimer
 
 from ..editing.document import Document
@@ -31,7 +31,7 @@ class Brush(QObject):
         self._draw, self._is_brushing = draw, False
         self._soon = QTimer(self, singleShot=True, interval=0, timeout=self.commit)  # undo and scripts emit no event
         self._labels = Paintable(shape, read, self._soon.start)
-        colours = DirectLabelColormap(color_dict={None: colour, 0: "transparent"})
+        colours = CyclicLabelColormap(["transparent", colour])  # napari takes a second to compile a direct map
         self.layer = own(Labels(self._labels, colormap=colours, opacity=0.4, **keywords))
         self.layer.brush_size = 3
         self.layer.mouse_drag_callbacks.insert(0, self._stroke)  # first, so that it ends within napari's undo step

@@ -24,7 +24,7 @@ class EnFaceView(QObject):
         super().__init__(parent)
         self.pictures = pictures = EnFace(document, slab)
         self.worker = Worker(self)
-        self._viewer, self._document = source.viewer, document
+        self._viewer, self._volume, self._document = source.viewer, source.layer, document
         self._underway: tuple[bytes, Slab] | None = None
         self._has_contrast = False
         self._soon = QTimer(self, singleShot=True, interval=REDRAW_MS, timeout=self._redraw)
@@ -45,6 +45,11 @@ class EnFaceView(QObject):
     @property
     def is_shown(self) -> bool:
         return any(layer.visible and layer in self._viewer.layers for layer in (self.before, self.after))
+
+    def follow_input(self) -> None:
+        for name, value in placement_from_above(self._volume, (-3, -1), self.pictures.masked.shape).items():
+            for layer in self.layers:
+                setattr(layer, name, value)
 
     def set_slab(self, slab: Slab) -> None:
         self._has_contrast &= slab == self.pictures.slab

@@ -31,7 +31,7 @@ class Panel(QWidget):
         self.scroll_area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
         self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.scroll_area.setWidget(body)
-        self.setMinimumWidth(340)
+        self.setMinimumWidth(364)
         frame = QVBoxLayout(self)
         frame.setContentsMargins(6, 4, 6, 4)
         frame.addWidget(self.scroll_area, 1)
@@ -55,7 +55,7 @@ class Panel(QWidget):
         QTimer.singleShot(0, self.parent().raise_)  # a new dock gets its tab only once Qt has laid it out
 
     def sizeHint(self) -> QSize:
-        return QSize(350, 600)
+        return QSize(364, 600)
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:  # how napari closes a dock

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..repair import Chunk
 
 PLACEMENT = ("scale", "translate", "units", "rotate", "shear", "affine")
+INPUT = "input"
 
 open_sessions: list["Session"] = []
 
@@ -29,7 +30,7 @@ class Session(QObject):
 
     Attributes:
         chosen: The user's layer. `input` is that layer, or its projection.
-        overlays: The layers that lie over the input, once they are in the viewer.
+        overlays: The layers that lie over another, with the name of that one.
         live: Whether an edit is repaired at once, or only when asked.
         has_new_pixels: Whether the chosen layer's data was replaced after the survey.
     """
@@ -37,6 +38,7 @@ class Session(QObject):
     changed = Signal()
     edited = Signal()
     layers_changed = Signal()
+    moved = Signal()  # the input's scale or place changed
     pixels_replaced = Signal()
     failed = Signal(str)
     names: Sequence[str]  # the images of the result that it shows
@@ -48,7 +50,7 @@ class Session(QObject):
         self.document, self.keeper = document, keeper
         self.live, self.has_new_pixels, self.is_closed = True, False, False
         self.mask, self.field = MaskBrush(self, source, document), FieldBrush(self, source, document)
-        self.overlays: list[Layer] = [self.field.layer, self.mask.layer]
+        self.overlays: dict[Layer, str] = {self.field.layer: INPUT, self.mask.layer: INPUT}
         self.outputs = Outputs(self, source, document, self.names)
         self.saved_edits: dict[Path, frozenset[Any]] = {}  # what it last put into each output folder
         self._field_was_shown = False
@@ -85,10 +87,12 @@ class Session(QObject):
     @property
     def cells(self) -> list[list[Layer]]:
         """The groups of layers to show side by side."""
-        made = {name: layer for name, layer in self.outputs.layers.items() if layer in self.viewer.layers}
-        groups = [("restored", "uncertainty"), *((name,) for name in self.names[2:])]
-        cells = [[made[name] for name in group if name in made] for group in groups if group[0] in made]
-        return [[layer for layer in (self.input.layer, *self.overlays) if layer in self.viewer.layers], *cells]
+        bases, overlays = {INPUT: self.input.layer, **self.outputs.layers}, dict(self.overlays)
+        if "uncertainty" in bases:
+            overlays[bases.pop("uncertainty")] = "restored"
+        cells = [[base, *(layer for layer in overlays if overlays[layer] == name)] for name, base in bases.items()]
+        present = self.viewer.layers
+        return [[layer for layer in cell if layer in present] for cell in cells if cell[0] in present]
 
     def visible_slice(self) -> int:
         return self.input.visible_slice()
@@ -114,7 +118,7 @@ class Session(QObject):
                 layer.events.visible.connect(self._on_view_changed)
 
     def show_overlay(self, layer: Layer, is_wanted: bool) -> None:
-        """Put one of the `overlays` into the viewer, or take it out."""
+        """Put one of its layers into the viewer, or take it out."""
         if is_wanted == (layer in self.viewer.layers):
             return
         if is_wanted:
@@ -149,9 +153,10 @@ class Session(QObject):
         self.wait_until_saved()
         self.outputs.worker.cancel()
         open_sessions.remove(self)
-        for layer in self.layers:
-            if layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        with self.viewer.layers.batched_update():
+            for layer in self.layers:
+                if layer in self.viewer.layers:
+                    self.viewer.layers.remove(layer)
 
     def catch_up(self) -> None:
         """Bring what is shown up to date."""
@@ -198,6 +203,7 @@ class Session(QObject):
                 axes = None if layer.ndim == self.input.layer.ndim else (-2, -1)
                 if (value := placement(self.input.layer, axes).get(event.type)) is not None:
                     setattr(layer, event.type, value)
+            self.moved.emit()
             self.changed.emit()
 
     def _on_layer_removed(self) -> None:

@@ -15,7 +15,7 @@ from .controls import row
 from .en_face import EnFaceView
 from .membrane import MembraneEditor
 from .repair import RepairWidget
-from .session import Session
+from .session import INPUT, Session
 from .source import InputLayer, look_of
 
 
@@ -28,7 +28,7 @@ class ShadowSession(Session):
     def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__(chosen, source, document, keeper)
         self.membrane = MembraneEditor(self, source, document)
-        self.overlays.append(self.membrane.layer)
+        self.overlays[self.membrane.layer] = INPUT
         self.en_face: EnFaceView | None = None
         self.changed.connect(self.membrane.show)
 
@@ -49,6 +49,7 @@ class ShadowSession(Session):
             raise ValueError("An en-face view needs a volume, but this is a single B-scan.")
         if self.en_face is None:
             self.en_face = EnFaceView(self, self.input, self.document, slab)
+            self.moved.connect(self.en_face.follow_input)
             self.en_face.changed.connect(self.changed)
             self.en_face.worker.failed.connect(self.failed)
         self.add_layers(self.en_face.layers)

@@ -75,7 +75,7 @@ class SideBySide(QObject):
         self._cells = cells
         viewer.canvas.grid.enabled = False  # napari rebuilds an enabled grid at every step
         for layer in viewer.layers:
-            layer.visible = self.shows(layer) or layer in staying
+            _set_visible(layer, self.shows(layer) or layer in staying)
         for base, *_ in cells:
             base.name_overlay.update(CAPTION)
         self._shape = None
@@ -92,7 +92,8 @@ class SideBySide(QObject):
         self._keep_spacers(0)
         for layer in viewer.layers:
             default = (layer.visible and not self.shows(layer), {"visible": False})
-            layer.visible, caption = view.layers.get(layer, default)
+            is_visible, caption = view.layers.get(layer, default)
+            _set_visible(layer, is_visible)
             layer.name_overlay.update(caption)
         self._cells = []
         self._move_to_bottom([layer for layer in view.layers if layer in viewer.layers])
@@ -184,3 +185,8 @@ class SideBySide(QObject):
         for place, layer in enumerate(order):
             layers.move(layers.index(layer), place)
         layers.selection = selected
+
+
+def _set_visible(layer: Layer, is_visible: bool) -> None:
+    if layer.visible != is_visible:  # napari would slice it and rebuild the scene even so
+        layer.visible = is_visible

@@ -37,7 +37,7 @@ class StripeSession(Session):
             "regions": GivenLayer(self, "regions", regions_of),
         }
         self.outlines = Outlines(source)
-        self.overlays.append(self.outlines.layer)
+        self.overlays[self.outlines.layer] = "vessels"
 
 
 class StripeWidget(RepairWidget):

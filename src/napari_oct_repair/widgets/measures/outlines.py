@@ -2,21 +2,21 @@
 
 import numpy as np
 from napari.layers import Labels
-from napari.utils import DirectLabelColormap
+from napari.utils import CyclicLabelColormap
 
 from ...stripes.measures import SliceMeasures
 from ...vessels.zone import RING_NAMES
 from ..source import InputLayer, own
 
 ZONE = len(RING_NAMES) + 1  # the label after the rings'
-COLOURS = {None: "#2ee6d6", ZONE: "#ffe14d", 0: "transparent"}
+COLOURS = ["transparent", *["#1fa8ff"] * len(RING_NAMES), "#ff9d00"]
 
 
 class Outlines:
     """A 2-D layer, which shows those of the slice in view."""
 
     def __init__(self, source: InputLayer) -> None:
-        colours, place = DirectLabelColormap(color_dict=COLOURS), source.derived("zone", (-2, -1))
+        colours, place = CyclicLabelColormap(COLOURS), source.derived("zone", (-2, -1))
         self.layer = own(Labels(np.zeros(source.shape[-2:], np.uint8), colormap=colours, opacity=1, **place))
         self.layer.contour, self.layer.editable = max(min(source.shape[-2:]) // 250, 1), False
 

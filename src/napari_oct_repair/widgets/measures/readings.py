@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...stripes.measures import RegionMeasures, SliceMeasures
 
-STAGES = ("Before", "After", "Clear lines")
+STAGES = ("Before", "After", "Clear")
 WHOLE_SCAN = "Whole scan"
 
 

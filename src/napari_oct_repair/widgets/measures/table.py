@@ -10,7 +10,7 @@ class MeasuresTable(QWidget):
     """A line for each quantity. Without readings it keeps its lines, so that the controls below stay put."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(toolTip="Before the repair, after it, and in the clear lines alone.")
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 4, 0, 4)
         self._lines: list[list[QLabel]] = []
