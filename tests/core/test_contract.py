@@ -240,3 +240,11 @@ def test_the_functions_need_no_qt():
         "import sys, napari_oct_repair as r; r.correct_stripes; sys.exit(bool({'qtpy', 'napari'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_dictionary_method_gives_the_same_in_small_tiles(monkeypatch):
+    image, mask = shadowed_bscan(1, (96, 160)).damaged.astype(np.float32), np.zeros((96, 160), bool)
+    mask[30:, np.arange(160) % 14 < 6] = True
+    whole = correct_shadows(image, mask, method="dictionary").restored
+    monkeypatch.setattr("napari_oct_repair.shadows.multiscale._TILE_PIXELS", 1)
+    assert np.abs(correct_shadows(image, mask, method="dictionary").restored - whole).mean() < 1e-3

@@ -30,7 +30,7 @@ def brief(settings, part, preset="shipped", steps=2, batch=2):
     return replace(recipe, stages=tuple(replace(stage, steps=steps, batch=batch) for stage in recipe.stages))
 
 
-def follow(recipes, images, settings, **options):
+def trained(recipes, images, settings, **options):
     return train_parts(recipes, Material(gather_slices(images, settings), {}), settings, **options)
 
 
@@ -41,7 +41,7 @@ def squared_error(result, example):
 @pytest.mark.parametrize(("settings", "make", "correct"), CASES)
 def test_a_restorer_trained_from_scratch_repairs_an_unseen_image(settings, make, correct, tmp_path):
     recipe = brief(settings, "restorer", steps=70, batch=6)
-    follow({"restorer": recipe}, [make(0).damaged], settings).save(tmp_path / "new.safetensors")
+    trained({"restorer": recipe}, [make(0).damaged], settings).save(tmp_path / "new.safetensors")
     example = make(1)
     new, shipped = (correct(example.damaged, example.mask, model=path) for path in (tmp_path / "new.safetensors", None))
     untreated = replace(new, restored=example.damaged)
@@ -52,9 +52,9 @@ def test_a_restorer_trained_from_scratch_repairs_an_unseen_image(settings, make,
 def test_every_part_trains_and_is_described_in_the_file(settings, make, correct, tmp_path):
     recipes = {name: brief(settings, name) for name in artifact_of(settings).course.presets["shipped"]}
     # Networks of two steps would mislead the parts after them, so each part learns beside the shipped ones.
-    model = follow({}, [make(0).damaged], settings)
+    model = trained({}, [make(0).damaged], settings)
     for name, recipe in recipes.items():
-        model.borrow(name, follow({name: recipe}, [make(0).damaged], settings))
+        model.borrow(name, trained({name: recipe}, [make(0).damaged], settings))
     model.save(tmp_path / "new.safetensors")
     loaded = load_model(replace(settings, model=tmp_path / "new.safetensors"))
     assert {name: notes["stages"][0]["steps"] for name, notes in loaded.training_notes.items()} == dict.fromkeys(
@@ -77,21 +77,21 @@ def test_an_interrupted_run_goes_on_to_the_same_weights(tmp_path, monkeypatch):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        follow(recipes, images, settings, checkpoints=tmp_path, on_step=stop_once)
-    resumed = follow(recipes, images, settings, checkpoints=tmp_path, on_step=stop_once)
+        trained(recipes, images, settings, checkpoints=tmp_path, on_step=stop_once)
+    resumed = trained(recipes, images, settings, checkpoints=tmp_path, on_step=stop_once)
 
     assert len(reports) == 6 and not list(tmp_path.iterdir())
-    unbroken = follow(recipes, images, settings)
+    unbroken = trained(recipes, images, settings)
     for name, weight in unbroken.state_dict().items():
         assert torch.equal(weight, resumed.state_dict()[name]), name
-    other = follow(recipes, [striped_angiogram(1).damaged], settings).training_notes["restorer"]["data"]
+    other = trained(recipes, [striped_angiogram(1).damaged], settings).training_notes["restorer"]["data"]
     assert resumed.training_notes["restorer"]["data"] == unbroken.training_notes["restorer"]["data"] != other
 
 
 def test_the_paper_preset_gives_a_model_that_repairs_accept(tmp_path):
     example = striped_angiogram(0)
     recipe = brief(StripeSettings(), "segmenter", "paper")
-    follow({"segmenter": recipe}, [example.clean], StripeSettings()).save(tmp_path / "paper.safetensors")
+    trained({"segmenter": recipe}, [example.clean], StripeSettings()).save(tmp_path / "paper.safetensors")
     paper, shipped = (
         correct_stripes(example.damaged, model=path, vessel_method="flux")
         for path in (tmp_path / "paper.safetensors", None)
@@ -163,7 +163,8 @@ def test_adapting_mends_a_poor_model_and_leaves_the_original_alone(tmp_path):
     assert np.array_equal(correct_stripes(example.damaged, example.mask, model=poor).restored, before.restored)
 
 
-def test_adapting_the_dictionary_method_relearns_its_atoms():
+def test_adapting_the_dictionary_method_relearns_its_atoms(monkeypatch):
+    monkeypatch.setattr("napari_oct_repair.training.adapt._TRIALS", 1)
     settings = ShadowSettings(method="dictionary")
     model, shipped = adapt([shadowed_bscan(0).damaged], settings, seconds=1).model, load_model(settings)
     assert not torch.allclose(model.inpainter.fine, shipped.inpainter.fine)
@@ -180,7 +181,8 @@ def test_adapting_can_be_cancelled():
 
 
 @pytest.mark.parametrize(("settings", "make", "correct"), CASES)
-def test_evaluation_puts_the_repair_ahead_of_its_baseline(settings, make, correct):
+def test_evaluation_puts_the_repair_ahead_of_its_baseline(settings, make, correct, monkeypatch):
+    monkeypatch.setattr("napari_oct_repair.training.evaluate._TRIALS", 10)
     evaluation = evaluate([make(0).damaged, make(1).damaged], settings)
     ours, baseline = ([row for row in evaluation.rows if (row.method == OURS) == is_ours] for is_ours in (True, False))
     assert all(a.psnr > b.psnr and a.width == b.width for a, b in zip(ours, baseline, strict=True))

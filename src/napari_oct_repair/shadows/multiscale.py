@@ -106,6 +106,11 @@ def _approximate(bands: Tensor, dictionary: Tensor, wanted: Tensor) -> Tensor:
     if len(bands) > size:
         pairs = zip(bands.split(size), wanted.split(size), strict=True)
         return torch.cat([_approximate(tile, dictionary, flags) for tile, flags in pairs])
+    if bands[0].numel() > _TILE_PIXELS and bands.shape[1] > 8 * PATCH:  # in halves that overlap by a patch's reach
+        middle, reach = bands.shape[1] // 2, PATCH - 1
+        first = _approximate(bands[:, : middle + reach], dictionary, wanted[:, : middle + reach])
+        second = _approximate(bands[:, middle - reach :], dictionary, wanted[:, middle - reach :])
+        return torch.cat([first[:, :middle], second[:, reach:]], 1)
     clear = F.avg_pool2d((~bands.isnan()).float(), PATCH, 1)
     is_used = (F.max_pool2d(wanted.float(), PATCH, 1) > 0) & (clear >= 1 / PATCH)
     if not is_used.any():
