@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 
 from napari_oct_repair.files.read import in_natural_order
-from napari_oct_repair.shadows.anatomy_lessons import Stretch
+from napari_oct_repair.shadows.stretches import Stretch
 
 LABELS = json.loads(Path(__file__).with_name("bscan_stretches.json").read_text())["scans"]
 

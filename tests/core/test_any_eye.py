@@ -31,6 +31,16 @@ def test_an_upside_down_scan_gives_the_same_result_upside_down(example, method):
     assert np.allclose(turned.en_face, usual.en_face, atol=1)
 
 
+def test_a_margin_under_the_scan_does_not_turn_it_over(example):
+    bars = np.broadcast_to(example.mask.any(0), example.mask.shape)
+    scan = np.where(bars, 0, example.clean.astype(float))
+    plain = correct_shadows(scan, bars).restored
+    framed = correct_shadows(
+        np.pad(scan, ((0, 16), (0, 0)), constant_values=np.nan), np.pad(bars, ((0, 16), (0, 0)), "edge")
+    )
+    assert np.abs(framed.restored[:256] - plain)[bars].mean() < 1
+
+
 def test_black_bars_are_filled_alike_either_way_up(example):
     bars = np.broadcast_to(example.mask.any(0), example.mask.shape)
     scan = example.clean * ~bars

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import IntFlag
 
 import numpy as np
 import torch
@@ -17,6 +16,7 @@ from .anatomy import FULL_OPACITY, Anatomy, likely_shrinkage, shrink
 from .augment import ABSENT, Labelled, augment
 from .membrane import smooth
 from .phantom import eye_phantom
+from .stretches import Stretch, labelled_scans
 
 _SHAPES = ((160, 128), (128, 160), (256, 80), (160, 128), (128, 160))
 _CROP_DEPTH, _CROP_WIDENING, _CROP_MARGIN = 192, 1.6, 45
@@ -29,25 +29,15 @@ _SPAN_STIFFNESS = 1e5
 _AGREEMENT = 1.5  # rows between the readings of a scan and of its mirror image
 
 
-class Stretch(IntFlag):
-    """The labels of the extra image "stretches", which has a row for each scan and spans its width."""
-
-    LESION = 1  # the shadows here are those of lesions
-    DISC = 2  # there is no membrane
-    DOUBTFUL = 4  # a vessel's shadow may be here, which the network misses
-    RAISED = 8  # a detachment or a scar lifts the pigment epithelium off the membrane
-    HELD_OUT = 16  # the scan is kept for scoring
-
-
 def from_phantoms(model: Model, material: Material, draw: Draw) -> Loss:
     return _lesson(model.anatomy, _phantoms(draw), draw)
 
 
 def from_scans(model: Model, material: Material, draw: Draw) -> Loss:
     """Self-training: what the network reads with certainty in a scan, it must also read in an altered copy."""
-    unread = balanced([PoolImage(image, ~image.isnan()) for image in material.images])
-    pairs = zip(unread, _stretches(material), strict=True)
-    scans = [_read(scan, row, model.anatomy) for scan, row in pairs if not (row & Stretch.HELD_OUT).any()]
+    labelled = labelled_scans(material)
+    unread = balanced([PoolImage(image, ~image.isnan()) for image, _ in labelled])
+    scans = [_read(scan, row, model.anatomy) for scan, (_, row) in zip(unread, labelled, strict=True)]
     phantoms = _phantoms(draw)
     weight = sum(scan.weight for scan in scans) * _PHANTOM_SHARE / (1 - _PHANTOM_SHARE) / len(phantoms)
     return _lesson(model.anatomy, [*scans, *(replace(one, weight=weight or 1) for one in phantoms)], draw)
@@ -86,13 +76,6 @@ def _phantoms(draw: Draw) -> list[PoolImage]:
         for image, membrane, labels in zip(eyes.shadowed, eyes.membrane, lines, strict=True):
             images.append(PoolImage(image, _near(membrane, image), lines=labels))
     return images
-
-
-def _stretches(material: Material) -> np.ndarray:
-    [rows] = material.extras.get("stretches", [np.zeros((len(material.images), 1), int)])
-    if len(rows) != len(material.images):
-        raise ValueError(f"the stretches have {len(rows)} rows, but need one for each of {len(material.images)} scans")
-    return rows
 
 
 def _read(scan: PoolImage, stretches: np.ndarray, anatomy: Anatomy) -> PoolImage:

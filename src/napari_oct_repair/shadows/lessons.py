@@ -15,6 +15,7 @@ from .multiscale import BAND_HEIGHT, level
 from .phantom import eye_phantom
 from .real_shadows import find_shadows, real_bands
 from .simulate import plant_lesions, shadowed_band
+from .stretches import labelled_scans
 from .survey import flag_lines, survey_upright, whole_shadows
 
 _HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104, 24, 32, 40, 16, 32, 136)
@@ -70,12 +71,12 @@ def with_real_shadows(simulated: Loss, model: Model, images: Sequence[Tensor], d
 
 
 def restorer_lesson(model: Model, material: Material, draw: Draw) -> Loss:
-    simulated = restoring(model, _clear_lines(model, material, draw), draw)
-    return with_real_shadows(simulated, model, material.images, draw)
+    scans = [scan for scan, _ in labelled_scans(material)]
+    return with_real_shadows(restoring(model, _clear_lines(model, scans, draw), draw), model, scans, draw)
 
 
 def inpainter_lesson(model: Model, material: Material, draw: Draw) -> Loss:
-    return inpainting(model, _clear_lines(model, material, draw), draw)
+    return inpainting(model, _clear_lines(model, material.images, draw), draw)
 
 
 def restoring(model: Model, pool: Pool, draw: Draw) -> Loss:
@@ -101,8 +102,8 @@ def inpainting(model: Model, pool: Pool, draw: Draw) -> Loss:
     return loss
 
 
-def _clear_lines(model: Model, material: Material, draw: Draw) -> Pool:
-    return Pool(augment(balanced(prepare(material.images, model)), draw), draw)
+def _clear_lines(model: Model, images: Sequence[Tensor], draw: Draw) -> Pool:
+    return Pool(augment(balanced(prepare(images, model)), draw), draw)
 
 
 def _bands(pool: Pool, height: int, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,7 +11,7 @@ from .multiscale import BAND_HEIGHT, MultiScaleInpainter
 
 def brighten(scans: Tensor, mask: Tensor, restorer: Restorer) -> tuple[Tensor, Tensor]:
     """The scans with the dimmed tissue under the mask brightened, and the expected error."""
-    is_turned = _is_upside_down(scans, mask)
+    is_turned = looks_upside_down(scans)
     scans, mask = turned(scans, is_turned), turned(mask, is_turned)
 
     def restore(bands: Bands) -> tuple[Tensor, Tensor]:
@@ -24,7 +24,7 @@ def brighten(scans: Tensor, mask: Tensor, restorer: Restorer) -> tuple[Tensor, T
 
 def inpaint(scans: Tensor, mask: Tensor, membrane: Tensor, inpainter: MultiScaleInpainter) -> Tensor:
     """The scans with what is masked discarded, and filled from the sides along the membrane."""
-    is_turned = _is_upside_down(scans, mask)
+    is_turned = looks_upside_down(scans)
     scans, mask = turned(scans, is_turned), turned(mask, is_turned)
     membrane = torch.where(is_turned[:, None], -membrane, membrane)
 
@@ -34,9 +34,3 @@ def inpaint(scans: Tensor, mask: Tensor, membrane: Tensor, inpainter: MultiScale
     restored = scans.clone()
     map_bands(restore, mask.mT, [restored.mT], BAND_HEIGHT)
     return turned(restored, is_turned)
-
-
-def _is_upside_down(scans: Tensor, mask: Tensor) -> Tensor:
-    """A shadow runs to the far edge of its scan. Where the mask does not tell, the tissue has to."""
-    top, bottom = mask[:, 0].sum(1), mask[:, -1].sum(1)
-    return top > bottom if (top != bottom).all() else torch.where(top != bottom, top > bottom, looks_upside_down(scans))
