@@ -74,6 +74,14 @@ def test_other_grids_give_a_like_result(example, shape):
     assert flagged[~ndimage.binary_dilation(shadowed, iterations=6)].mean() < 0.02
 
 
+def test_a_long_scan_is_read_in_strips_that_leave_no_seam(example, monkeypatch):
+    whole = correct_shadows(example.damaged)
+    monkeypatch.setattr("napari_oct_repair.shadows.anatomy._STRIP", 128)
+    in_strips = correct_shadows(example.damaged)
+    assert np.allclose(in_strips.membrane, whole.membrane, atol=0.01)
+    assert np.array_equal(in_strips.defects, whole.defects)
+
+
 def test_a_thin_retina_in_a_deep_frame_is_read_at_its_own_scale(example):
     frame = noise_like(example.damaged, (2048, 384))
     frame[900:1156] = example.damaged

@@ -15,6 +15,7 @@ from .membrane import trace
 FULL_OPACITY = 0.5  # a vessel that takes this share of the signal scores 1
 THICKNESS = 42  # rows that a retina fills at the network's scale
 _THINNEST = 4
+_STRIP, _SIGHT = 1024, 64  # A-lines that are read at once, and that the network sees on each side
 _MEMBRANE_STIFFNESS, _SURFACE_STIFFNESS = 20, 0.5
 
 
@@ -38,7 +39,7 @@ class Anatomy(nn.Module):
         """Logits of the surface's and the membrane's row, (scans, A-lines, rows), and of each A-line's shadow."""
         valid = ~scans.isnan()
         dark, span = levels(scans, valid)
-        surface, membrane, shadow = self.net(((scans - dark) / span).nan_to_num().clamp(-3, 6).mT, valid.mT)
+        surface, membrane, shadow = self._in_strips(((scans - dark) / span).nan_to_num().clamp(-3, 6).mT, valid.mT)
         return 4 * surface, 4 * membrane, (shadow * (4 * membrane).detach().softmax(-1)).sum(-1) - 2
 
     def read(self, scans: Tensor) -> Reading:
@@ -65,6 +66,15 @@ class Anatomy(nn.Module):
             cost = -(target / target.sum(-1, keepdim=True) * logit.log_softmax(-1)).sum(-1)
             total = total + weight * masked_mean(cost, ~label.isnan())
         return total.sum()
+
+    def _in_strips(self, *planes: Tensor) -> Sequence[Tensor]:
+        """The network's output, a strip of A-lines at a time, so that a long scan needs no more memory for each."""
+        strips = []
+        for start in range(0, planes[0].shape[1], _STRIP):
+            before = min(start, _SIGHT)
+            outputs = self.net(*(plane[:, start - before : start + _STRIP + _SIGHT] for plane in planes))
+            strips.append([output[:, before : before + _STRIP] for output in outputs])
+        return [torch.cat(parts, 1) for parts in zip(*strips, strict=True)]
 
 
 def likely_shrinkage(height: int) -> float:

@@ -17,7 +17,7 @@ from .corrections import SAME_ROW, carry
 from .display import Tone
 from .enface import Slab
 from .flatten import flat_frame
-from .profiles import profiles
+from .profiles import SLABS, profiles
 from .restore import brighten, inpaint
 from .result import ShadowResult
 from .settings import ShadowSettings
@@ -88,7 +88,11 @@ class ShadowRepair(Repair[ShadowResult]):
         def read(slices: Slices) -> list[Tensor]:
             scans = Tone.of(slices.images).compress(slices.images)
             survey = survey_scans(scans, self.model.anatomy)
-            return [field.cpu() for field in (*survey, profiles(scans, survey.surface, survey.membrane)[0])]
+            if self.stack.shape[0] < FEWEST_SLICES:
+                brightness = torch.full((len(scans), SLABS, scans.shape[2]), torch.nan)
+            else:
+                brightness, _ = profiles(scans, survey.surface, survey.membrane)
+            return [field.cpu() for field in (*survey, brightness)]
 
         if self._volume is None:
             *alone, brightness = map(torch.cat, zip(*self.stream.map(read, progress=progress), strict=True))
