@@ -72,7 +72,7 @@ def test_only_an_edited_slice_goes_out_of_date_and_a_late_result_is_not_current(
     results.add(first[1], everything)
     expected = oct_repair.correct_stripes(angiograms.surveyed.stack, document.revision.mask.stack)
     np.testing.assert_array_equal([results.current(i).images["restored"] for i in everything], expected.restored)
-    assert [results.current(i).flags for i in everything] == expected.flags
+    assert [results.current(i).judged().flags for i in everything] == expected.flags
 
 
 def test_stored_edits_open_as_they_were_saved(angiograms):

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from napari_oct_repair import synthetic
@@ -13,9 +15,18 @@ def fresh_settings(tmp_path, monkeypatch):
     remembered.remembered.cache_clear()
 
 
+@pytest.fixture(scope="package")
+def quick_collection():
+    """napari collects the garbage whenever a layer is removed, which is slow among all that torch has made."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 @pytest.fixture
-def napari_window(make_napari_viewer, qtbot, monkeypatch, caplog):
+def napari_window(quick_collection, make_napari_viewer, qtbot, monkeypatch, caplog):
     monkeypatch.setattr("napari_oct_repair.widgets.workspace.SETTLE_MS", 10)
+    monkeypatch.setattr("napari_oct_repair.widgets.measures.panel.SETTLE_MS", 10)
     driver = Driver(make_napari_viewer(show=True), qtbot, monkeypatch)
     yield driver
     driver.close()

@@ -15,13 +15,14 @@ def test_settings_are_shared_remembered_saved_and_reset(napari_window, tmp_path)
     ui = napari_window
     widget, batch = ui.open(STRIPES), ui.open(BATCH)
     widget.form.controls["sensitivity"].value = 0.8
+    widget.form.controls["vessel_method"].value = "flux"
     ui.type(widget.form.controls["threshold"].line, "1.2345678e-5")
     tuned = StripeSettings(sensitivity=0.8, threshold=1.2345678e-5)
     assert batch.repair.settings == remembered.Remembered().get("stripes") == tuned
-    assert widget.form.more.header.text() == "More settings (1 changed)"
+    assert widget.form.more.header.text() == "More settings (2 changed)"
 
     ui.answer_dialogs_with(tmp_path / "study.json")
-    ui.click(widget, "More settings (1 changed)")
+    ui.click(widget, "More settings (2 changed)")
     ui.click(widget, "Save…")
     assert load_settings(tmp_path / "study.json") == tuned
     ui.click(widget, "Reset")
@@ -34,6 +35,11 @@ def test_settings_are_shared_remembered_saved_and_reset(napari_window, tmp_path)
     assert "for shadows, not stripes" in widget.jobs.message.text() and widget.form.settings == tuned
     ui.type(widget.form.controls["widest_vessel"].line, "2,5")
     assert "widest_vessel must be a number" in widget.jobs.message.text()
+
+    assert widget.form.controls["threshold"].line.isVisibleTo(widget)
+    widget.form.controls["vessel_method"].value = "network"
+    assert widget.form.settings == StripeSettings(sensitivity=0.8)
+    assert not widget.form.controls["threshold"].line.isVisibleTo(widget)
 
 
 def test_damaged_remembered_settings_give_the_defaults(qapp):

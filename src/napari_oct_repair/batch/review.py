@@ -56,9 +56,10 @@ class Review:
     _stored: Edits
 
     def save(self, edits: Supplied) -> None:
-        """Keep these in place of the stored ones. Only what a review can draw is ever dropped."""
+        """Keep these in place of the stored ones. Only what a review can draw, or has added, is ever dropped."""
         given = {name: getattr(edits, name) for name in artifact_of(self.settings).editable}
-        given = {name: edit for name, edit in given.items() if name in DRAWN_IN_A_REVIEW or edit is not None}
+        lasting = {name for name in given if name not in DRAWN_IN_A_REVIEW and getattr(self.edits, name) is not None}
+        given = {name: edit for name, edit in given.items() if name not in lasting or edit is not None}
         for kind, edit in _changes(self._stored, given, self.scan.stack.shape).items():
             self._stored.save(kind, edit)
 

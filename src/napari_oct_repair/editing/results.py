@@ -1,7 +1,7 @@
 """The repaired slices of a document: those in view and the last few, and whether each is current."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +21,11 @@ class RepairedSlice:
     version: int
     chunk: "Chunk"
     images: dict[str, np.ndarray]  # by their names in the result
-    flags: tuple[str, ...]
+    flags: tuple[str, ...] | None = None
+
+    def judged(self) -> "RepairedSlice":
+        """This with its flags. They take over half as long as the repair, so the picture does not wait for them."""
+        return replace(self, flags=self.chunk.result.flags[0])
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Request:
     def run(self) -> RepairedSlice:
         [chunk] = self.repair.chunks(slice(self.index, self.index + 1))
         images = {name: stack[0] for name in self.names if (stack := getattr(chunk.result, name)) is not None}
-        return RepairedSlice(self.index, self.version, chunk, images, chunk.result.flags[0])
+        return RepairedSlice(self.index, self.version, chunk, images)
 
 
 class Results:

@@ -19,9 +19,10 @@ def dock(viewer: napari.Viewer, artifact: str) -> Any:
 
 def open_viewer(path: Path | None = None) -> napari.Viewer:
     """A viewer on a file or the sample angiogram. Both repairs are docked, the likelier one in front."""
-    [(data, keywords, _)] = samples.angiogram() if path is None else reader.read_layers(path)
+    layers = samples.angiogram() if path is None else reader.read_layers(path)
     viewer = napari.Viewer()
-    viewer.add_image(data, **keywords)
+    for data, keywords, _ in layers:
+        viewer.add_image(data, **keywords)
     likelier: str = "shadows" if path and path.suffix.lower() in BSCAN_SUFFIXES else "stripes"
     widgets = {artifact: dock(viewer, artifact) for artifact in TITLES}
     widgets[likelier].bring_to_front()

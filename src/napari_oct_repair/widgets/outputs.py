@@ -46,26 +46,39 @@ class Outputs(QObject):
         return sum(self.results.current(index) is None for index in self._input.slices_in_view())
 
     def update(self) -> None:
-        """Repair the slices in view that are out of date."""
+        """Repair the slices in view that are out of date, and then judge the one at the slider."""
         in_view = [] if self.view_is_too_large else self._input.slices_in_view()
         requests, kept = self.results.requests(in_view), set(in_view)
         wanted = [(request.index, request.version) for request in requests]
         if not wanted:
-            self.worker.cancel()
+            self._judge(kept)
         elif not self.worker.busy or wanted != self._underway[-len(wanted) :]:
 
-            def work(job: Job) -> None:
-                for request in requests:
+            def work(job: Job) -> RepairedSlice:
+                for request in requests[:-1]:
                     job.post(partial(self._add, request.run(), kept))
+                return requests[-1].run()
+
+            def finish(last: RepairedSlice) -> None:
+                self._add(last, kept)
+                self._redraw()
+                self._judge(kept)
 
             self._underway = wanted
-            self.worker.start(work, lambda _: self._redraw())
+            self.worker.start(work, finish)
 
     def follow_input(self) -> None:
         """Take the input's contrast."""
         for name in set(IN_IMAGE_UNITS) & set(self.layers):
             for setting in DISPLAY:
                 setattr(self.layers[name], setting, getattr(self._input.layer, setting))
+
+    def _judge(self, in_view: set[int]) -> None:
+        repaired, self._underway = self.results.current(self._input.visible_slice()), []
+        if repaired and repaired.flags is None:
+            self.worker.start(lambda job: repaired.judged(), lambda judged: self._add(judged, in_view))
+        else:
+            self.worker.cancel()
 
     def _add(self, repaired: RepairedSlice, in_view: set[int]) -> None:
         self.results.add(repaired, in_view)
