@@ -2,7 +2,9 @@ import csv
 import subprocess
 import sys
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -11,6 +13,14 @@ from napari_oct_repair import ShadowSettings, StripeSettings, load_settings, sav
 from napari_oct_repair.artifacts import ARTIFACTS, load_model
 from napari_oct_repair.batch.discovery import discover
 from napari_oct_repair.cli import main
+
+
+@pytest.fixture(autouse=True)
+def few_trials(monkeypatch):
+    """The scores themselves are tested with the training."""
+    for module, widths in (("evaluate", "WIDTHS"), ("adapt", "_WIDTHS")):
+        monkeypatch.setattr(import_module(f"napari_oct_repair.training.{module}"), widths, (2, 24))
+        monkeypatch.setattr(import_module(f"napari_oct_repair.training.{module}"), "_TRIALS", 3)
 
 
 def run(*arguments):
@@ -46,6 +56,11 @@ def test_the_exit_status_says_whether_any_item_failed(study, out, capsys):
     assert "empty.png: the file is empty" in printed.err
 
 
+def test_a_pattern_is_expanded_where_the_shell_leaves_it(study, out, summary):
+    assert run("stripes", study / "*.tif", "-o", out) == 0
+    assert [row["item"] for row in summary()] == ["a", "b"]
+
+
 def test_options_override_the_settings_file(tmp_path, study, out):
     save_settings(StripeSettings(sensitivity=0.7, widest_vessel=9), file := tmp_path / "tuned.json")
     assert run("stripes", study / "a.tif", "-o", out, "--settings", file, "--sensitivity", 0, "--threshold", 4) == 0
@@ -65,7 +80,7 @@ def test_mistakes_get_one_line(tmp_path, study, out, capsys):
 @pytest.mark.parametrize("given", [[], ["scan.tif"]])
 def test_view_hands_its_input_to_napari(monkeypatch, given):
     opened = []
-    monkeypatch.setattr("napari_oct_repair.widgets.launch.view", opened.append)
+    monkeypatch.setitem(sys.modules, "napari_oct_repair.widgets.launch", SimpleNamespace(view=opened.append))
     assert run("view", *given) == 0
     assert opened == [Path(given[0]) if given else None]
 
@@ -98,13 +113,15 @@ def test_a_model_trained_from_scratch_can_be_used_and_adapted(tmp_path, study, o
     raw, adapted = tmp_path / "models/raw.safetensors", tmp_path / "adapted.safetensors"
     raw.parent.mkdir()
     raw.write_text("an earlier model")
-    assert run("train", "stripes", study, "-o", raw, "--from-scratch", "--parts", "restorer", "--steps", 1e-9) == 0
+    assert (
+        run("train", "stripes", study / "a.tif", "-o", raw, "--from-scratch", "--parts", "grader", "--steps", 1e-9) == 0
+    )
     assert raw.with_name("raw.kept-1.safetensors").read_text() == "an earlier model"
-    assert load_model(StripeSettings(model=raw)).training_notes["restorer"]["stages"][0]["steps"] == 1
+    assert load_model(StripeSettings(model=raw)).training_notes["grader"]["stages"][0]["steps"] == 1
     assert run("stripes", study / "a.tif", "-o", out, "--model", raw) == 0
     assert load_settings(out / "a.json").model == raw.resolve()
 
-    status = run("train", "stripes", study, "-o", adapted, "--model", raw, "--seconds", 2)
+    status = run("train", "stripes", study / "a.tif", "-o", adapted, "--model", raw, "--seconds", 0.5)
     improved = "The new model is better" in capsys.readouterr().out
     assert (status, adapted.exists()) == ((0, True) if improved else (1, False))
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import re
@@ -9,8 +10,9 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
-from napari_oct_repair import StripeSettings, run_batch
+from napari_oct_repair import ShadowSettings, StripeSettings, correct_shadows, measure_vessels, read_image, run_batch
 from napari_oct_repair.batch import Row
+from napari_oct_repair.batch.report import page
 from napari_oct_repair.batch.report.summary import write_summary
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -32,6 +34,67 @@ def test_a_name_is_never_a_formula(out, summary, name):
     write_summary(out / "summary.csv", [row, replace(row, item='a,"b";=c\n眼')])
     first, second = summary()
     assert (first["item"], first["note"], second["item"]) == (f"'{name}", f"'{name}", 'a,"b";=c\n眼')
+
+
+def titles(out):
+    return re.findall("<h3>(.*)</h3>", (out / "report.html").read_text("utf-8"))
+
+
+def test_the_tables_measure_the_saved_mask_in_millimetres_and_by_region(put, drop, out, angiograms, summary):
+    (mask := np.zeros(angiograms[0].shape, bool))[40:44] = True
+    (regions := np.zeros(mask.shape, np.uint8))[:, :60] = 7
+    drop("a_defects", mask), put("out/edits/a_regions.tif", regions)
+    path = put("a.tif", angiograms[0])
+    run_batch(path, out, StripeSettings(pixel_size=12.5))
+    vessels, [row] = read_image(out / "a_vessels.tif").data, summary()
+    with (out / "summary_regions.csv").open(encoding="utf-8-sig", newline="") as file:
+        [region] = csv.DictReader(file)
+    assert (row["edits"], row["skeleton_unit"], region["region"]) == ("defects; regions", "mm", "region_7")
+    for line, stage, where in ((row, "after", None), (row, "clear", ~mask), (region, "after", regions)):
+        expected = measure_vessels(vessels, 12.5, where)
+        found = [float(line[f"{name}_{stage}"]) for name in ("density", "skeleton", "diameter")]
+        assert found == pytest.approx([expected.density, expected.length, expected.diameter], rel=1e-4)
+
+    (out / "edits/a_regions.tif").unlink()
+    run_batch(path, out, StripeSettings(pixel_size=12.5))
+    assert not list(out.glob("summary_regions*"))
+
+
+def test_a_volume_is_saved_and_shown_from_above(put, out, bscans):
+    calibrated = {
+        "imagej": True,
+        "resolution": (1 / 10, 1 / 4),
+        "metadata": {"axes": "ZYX", "unit": "um", "spacing": 50},
+    }
+    run_batch([put("eye.tif", bscans, **calibrated), put("line.tif", bscans[0])], out, ShadowSettings(slab_top=-5))
+    result = correct_shadows(bscans, slab_top=-5)
+    for kind in ("en_face_before", "en_face"):
+        view = read_image(out / f"eye_{kind}.tif")
+        np.testing.assert_allclose(view.data, getattr(result, kind), rtol=1e-5)
+        assert view.spacing == pytest.approx((50, 10))
+    assert not list(out.glob("line_en_face*"))
+    assert titles(out)[0] == "eye"
+    assert (out / "report.html").read_text("utf-8").count("<figcaption>After, with the membrane") == 4
+
+
+def test_a_long_stack_crowds_no_item_out_and_the_methods_count_all(tmp_path, put, drop, out, angiograms, monkeypatch):
+    monkeypatch.setattr(page, "WORST_SLICES", 2)
+    (mask := np.zeros(angiograms.shape, bool))[:, 60:64] = True
+    drop("a_defects", mask[0])
+    (tmp_path / "empty.png").touch()
+    inputs = [put("a.tif", angiograms[0]), put("blinks.tif", 0 * angiograms), tmp_path / "empty.png"]
+    run_batch(inputs, out, StripeSettings(detail=0.5))
+    assert titles(out) == ["blinks, slice 0", "blinks, slice 1", "a, slice 0"]
+    report = (out / "report.html").read_text("utf-8")
+    for said in (
+        "with sensitivity 0.5, detail 0.5 and otherwise the default settings. Of 2 scans, we excluded none.",
+        "In the 5 slices that we kept, a median of 0.0% of the scan lines was repaired (range 0.0% to 3.1%)",
+        "We corrected or supplied the defect mask of 1 scan.",
+        "blank: 1",
+        "arXiv:2202.10360",
+        "Not counted above: 1 scan that could not be read or repaired.",
+    ):
+        assert said in report
 
 
 @pytest.mark.skipif(not BROWSER or os.name == "nt", reason="needs Chromium, and markup in a file name")

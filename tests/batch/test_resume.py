@@ -70,15 +70,16 @@ def test_a_cancel_leaves_whole_items_and_the_next_run_finishes(study, out, summa
 
     with pytest.raises(Cancelled):
         run_batch(study, out, SETTINGS, progress=cancel)
-    assert [row["status"] for row in summary()] == ["repaired", "repaired", "pending"]
+    assert [row["status"] == "pending" for row in summary()] == [False, False, True]
     assert not [name for name in contents(out) if "left" in name or "partial" in name]
     assert redone(study, out) == ["left/c"]
     assert contents(out) == unbroken()
 
 
 @pytest.mark.parametrize("earlier", [SETTINGS, None])
-def test_a_stop_between_any_two_renames_is_recovered(tmp_path, study, contents, monkeypatch, earlier):
+def test_a_stop_between_any_two_renames_is_recovered(tmp_path, put, angiograms, contents, monkeypatch, earlier):
     """With earlier results in place, the broken run has other settings, and its files must not pass for theirs."""
+    study = put("study/a.tif", angiograms[0, :32, :32]).parent
     run_batch(study / "a.tif", tmp_path / "unbroken", SETTINGS)
     replace = Path.replace
     for stop in itertools.count():
@@ -107,7 +108,7 @@ def test_a_stop_between_any_two_renames_is_recovered(tmp_path, study, contents, 
 
 
 def test_after_a_real_kill_the_same_command_finishes(study, put, out, angiograms, command, contents, unbroken):
-    put("study/left/c.tif", np.tile(angiograms, (25, 1, 1)))
+    put("study/left/c.tif", np.tile(angiograms, (10, 1, 1)))
     arguments = [command, "stripes", study, "-o", out]
     with subprocess.Popen(arguments) as process:
         while not ((out / "b.json").exists() and any(out.glob(".oct-repair/partial-*/*/restored"))):

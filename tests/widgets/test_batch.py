@@ -7,6 +7,7 @@ import tifffile
 import napari_oct_repair as oct_repair
 from napari_oct_repair import synthetic
 from napari_oct_repair.batch.run import Run
+from napari_oct_repair.widgets.table import REMARKS
 
 from .driver import BATCH, LEFT, SHADOWS, STRIPES, clear_line
 
@@ -54,7 +55,8 @@ def test_a_folder_is_repaired_reviewed_and_repaired_again(napari_window, study, 
         "scan": "repaired",
         "left/scan": "repaired",
     }
-    assert column(widget, "Item")[0] == "cut" and "cut.tif" in column(widget, "Remarks")[0]
+    assert (column(widget, "Item")[0], column(widget, "Remarks")[0]) == ("cut", "the file is truncated")
+    assert widget.table.viewport().rect().contains(widget.table.visualRect(widget.results.index(0, REMARKS)))
     expected = oct_repair.correct_stripes(angiogram.damaged)
     np.testing.assert_array_equal(tifffile.imread(output / "scan_restored.tif"), expected.restored)
 
@@ -82,6 +84,17 @@ def test_a_folder_is_repaired_reviewed_and_repaired_again(napari_window, study, 
     np.testing.assert_array_equal(ui.layers["scan defects"].data, edited)
     ui.click(repair, "Discard edits")
     assert not (output / "edits" / "scan_defects.tif").exists()
+
+    ui.click(widget, "Exclude this scan")
+    assert '"scan",0,"excluded"' in (output / "summary.csv").read_text("utf-8")
+    click_row(ui, widget, "cut")
+    assert "cut.tif" in widget.jobs.message.text() and not widget.excluded.isEnabled()
+    ui.click(widget, "Run")
+    assert (column(widget, "Item")[-1], column(widget, "Status")[-1]) == ("scan", "excluded")
+    click_row(ui, widget, "scan")
+    assert widget.excluded.isChecked()
+    ui.click(widget, "Exclude this scan")
+    assert "excluded" not in [*column(widget, "Status"), *(output / "summary.csv").read_text("utf-8").split('"')]
 
 
 def test_a_stack_layer_is_cancelled_resumed_and_its_membrane_corrected(napari_window, tmp_path, monkeypatch):
