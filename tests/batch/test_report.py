@@ -1,4 +1,6 @@
+import base64
 import csv
+import io
 import json
 import os
 import re
@@ -9,6 +11,7 @@ from urllib.parse import unquote
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from napari_oct_repair import ShadowSettings, StripeSettings, correct_shadows, measure_vessels, read_image, run_batch
 from napari_oct_repair.batch import Row
@@ -58,6 +61,17 @@ def test_the_tables_measure_the_saved_mask_in_millimetres_and_by_region(put, dro
     (out / "edits/a_regions.tif").unlink()
     run_batch(path, out, StripeSettings(pixel_size=12.5))
     assert not list(out.glob("summary_regions*"))
+
+
+def test_a_caption_cannot_be_read_in_the_report(put, drop, out, angiograms):
+    export = np.pad(angiograms[0], ((0, 64), (0, 0)))
+    export[150:170, 40:120:4] = 255
+    drop("a_field", np.indices(export.shape)[0] < 128)
+    run_batch(put("a.tif", export), out, StripeSettings())
+    before, after = re.findall('jpeg;base64,([^"]*)', (out / "report.html").read_text("utf-8"))
+    for data in (before, after):
+        picture = np.array(Image.open(io.BytesIO(base64.b64decode(data))).convert("L"))
+        assert picture[160, 60:100].std() < 2 < 20 < picture[:128, 20:].std()
 
 
 def test_a_volume_is_saved_and_shown_from_above(put, out, bscans):

@@ -5,10 +5,11 @@ from .discovery import read_usable
 from .folder import REPORT, SUMMARY
 from .item import Item
 from .review import EditsInTheWay, Review, open_review, refresh_tables, save_repair, set_excluded
-from .rows import Outcome, Row
+from .rows import MEASURES, Outcome, Row
 from .runner import run_batch
 
 __all__ = [
+    "MEASURES",
     "REPORT",
     "SUMMARY",
     "BatchProgress",

@@ -13,6 +13,9 @@ T = TypeVar("T")
 Status = Literal["repaired", "clean", "unrepaired", "excluded", "failed", "pending"]
 FAILED_CONCERN = 1000.0  # Above that of any slice.
 EXCLUDED_CONCERN = -1.0
+_OWN_COLUMNS = [column for artifact in ARTIFACTS.values() for column in artifact.columns]
+MEASURES = [column.removesuffix("_after") for column in _OWN_COLUMNS if column.endswith("_after")]
+"""Those that have a column for each stage of the repair, such as `density_after`."""
 
 
 def _with_every_artifacts_columns(row: type[T]) -> type[T]:
@@ -49,6 +52,11 @@ class Row:
     artifact: str = ""
     source: str = ""
     regions: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
+
+    @property
+    def unit(self) -> str | None:
+        """Of the lengths among its measures."""
+        return next(filter(None, (getattr(self, name) for name in _OWN_COLUMNS if name.endswith("_unit"))), None)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..plugin import reader, samples
 
 PLUGIN = "napari-oct-repair"
 TITLES: dict[str, str] = {"stripes": "Repair OCTA stripes", "shadows": "Repair B-scan shadows"}
-BSCAN_SUFFIXES = (".vol", ".e2e", ".dcm", ".dicom")
+BSCAN_SUFFIXES = (".vol", ".e2e", ".dcm", ".dicom", ".xml", ".fda", ".fds", ".img", ".oct")
 
 
 def dock(viewer: napari.Viewer, artifact: str) -> Any:

@@ -9,8 +9,7 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtGui import QColor, QResizeEvent
 from qtpy.QtWidgets import QTableView
 
-from ..artifacts import ARTIFACTS
-from ..batch import Item, Outcome, Row
+from ..batch import MEASURES, Item, Outcome, Row
 
 
 class Column(NamedTuple):
@@ -26,7 +25,6 @@ def remark(row: Row) -> str:
     return "; ".join(filter(None, ("excluded" * (row.status == "excluded"), row.flag, row.note)))
 
 
-MEASURES = [name for artifact in ARTIFACTS.values() for name in artifact.columns if name.endswith("_after")]
 COLUMNS = [
     Column("Item", attrgetter("item")),
     Column("Slice", attrgetter("slice")),
@@ -36,11 +34,8 @@ COLUMNS = [
     Column("Widest", attrgetter("widest_defect")),
     Column("Uncertainty", attrgetter("uncertainty"), "{:.3g}"),
     Column("Edited", attrgetter("edits")),
-    *(
-        Column(name.removesuffix("_after").replace("_", " ").capitalize(), attrgetter(name), "{:.4g}")
-        for name in MEASURES
-    ),
-    Column("Unit", lambda row: getattr(row, "skeleton_unit", None)),
+    *(Column(name.replace("_", " ").capitalize(), attrgetter(f"{name}_after"), "{:.4g}") for name in MEASURES),
+    Column("Unit", attrgetter("unit")),
 ]
 ITEM, SLICE, REMARKS = range(3)
 WORST_FIRST = -1

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, Template
 from ...artifacts import ARTIFACTS
 from ...files.record import Record
 from ..folder import OutputFolder
-from ..rows import Row
+from ..rows import MEASURES, Row
 from .methods import methods_paragraphs
 from .pictures import Picture
 from .previews import ItemPictures, load_previews
@@ -65,12 +65,10 @@ def _template() -> Template:
 
 
 def _measures(row: Row) -> dict[str, list[str]]:
-    """The artifact's columns that are named after a stage, such as `density_after`, as a line for each measure."""
-    columns = ARTIFACTS[row.artifact].columns
-    names = [column.removesuffix("_after") for column in columns if column.endswith("_after")]
-    values = {name: [getattr(row, f"{name}_{stage}", None) for stage in STAGES] for name in names}
+    """A line for each measure, with its value at each stage."""
+    values = {name: [getattr(row, f"{name}_{stage}", None) for stage in STAGES] for name in MEASURES}
     return {
-        name.replace("_", " ").capitalize(): [f"{value:.5g}" if isinstance(value, float) else "" for value in line]
+        name.replace("_", " ").capitalize(): [f"{value:.4g}" if isinstance(value, float) else "" for value in line]
         for name, line in values.items()
         if any(value is not None for value in line)
     }

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 from pydantic import BaseModel
 
 from ...lines import runs
@@ -13,8 +13,8 @@ from ...lines import runs
 LONGEST_SIDE = 512
 CONTRAST_PERCENTILES = (0.5, 99.8)
 MARK_WIDTH = 6
-ORANGE, GREEN, RED = (255, 150, 0), (60, 230, 120), (255, 70, 90)
-OUTSIDE = np.array([40, 90, 200], np.uint8)
+ORANGE, GREEN, RED, BLUE = (255, 150, 0), (60, 230, 120), (255, 70, 90), (40, 90, 200)
+VEIL_BLUR = 0.02  # Of the picture's longer side.
 
 
 class Picture(BaseModel):
@@ -45,11 +45,11 @@ def fitted(width: float, height: float, longest: float) -> tuple[int, int]:
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def with_outside_tinted(picture: Image.Image, field: np.ndarray) -> Image.Image:
-    outside = np.array(Image.fromarray(~field).resize(picture.size))
-    pixels = np.array(picture)
-    pixels[outside] = pixels[outside] // 2 + OUTSIDE // 2
-    return Image.fromarray(pixels)
+def with_outside_veiled(picture: Image.Image, field: np.ndarray) -> Image.Image:
+    """What is no part of the scan is tinted, and blurred because a caption may name the patient."""
+    inside = Image.fromarray(field).resize(picture.size)
+    blurred = picture.filter(ImageFilter.GaussianBlur(VEIL_BLUR * max(picture.size)))
+    return Image.composite(picture, Image.blend(blurred, Image.new("RGB", picture.size, BLUE), 0.5), inside)
 
 
 def with_lines_marked(picture: Image.Image, lines: np.ndarray, *, along_rows: bool) -> Image.Image:

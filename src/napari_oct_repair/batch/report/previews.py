@@ -12,7 +12,7 @@ from ...artifact import Artifact
 from ...files import Scan
 from ...files.record import read_document, write_document
 from ...results import Result
-from .pictures import LONGEST_SIDE, Picture, at_one_contrast, draw_line, fitted, with_lines_marked, with_outside_tinted
+from .pictures import LONGEST_SIDE, Picture, at_one_contrast, draw_line, fitted, with_lines_marked, with_outside_veiled
 
 MOST_SLICES = 12
 BEFORE, AFTER = "Before, with the defect lines marked at the edge", "After"
@@ -72,7 +72,7 @@ class _Preview:
         before, after = at_one_contrast(self._pair, self._field, self._size)
         before_caption, after_caption = BEFORE, AFTER
         if not self._field.all():
-            before = with_outside_tinted(before, self._field)
+            before, after = (with_outside_veiled(picture, self._field) for picture in (before, after))
             before_caption += "; blue is no part of the scan"
         before = with_lines_marked(before, self._damage.lines, along_rows=self._damage.along_rows)
         for kind, heights in self._lines.items():
