@@ -74,7 +74,7 @@ def runs_along_columns(along_rows: Sequence[Reading], along_columns: Sequence[Re
 
 def flag_stripes(scores: np.ndarray, sensitivity: float) -> np.ndarray:
     """Lines above the threshold, with up to two fainter neighbours."""
-    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.35, 0.08))
+    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.27, 0.06))
     return ndimage.binary_dilation(scores > threshold, iterations=2, mask=scores > 0.6 * threshold)
 
 
