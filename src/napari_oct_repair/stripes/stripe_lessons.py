@@ -26,10 +26,22 @@ def stripe_loss(detector: nn.Module, clean: Tensor, draw: Draw) -> Tensor:
     inside = (row >= first) & (row < first + width) & draw.chance(0.6, each)
     strength = (inside * draw.uniform(0.2, 1.5, each).clamp(max=1)).amax(-1, keepdim=True)
     damaged = add_motion(clean, strength > 0, strength * part_of_line(clean, draw), draw, peaks=0.4)
+    damaged = _at_its_fastest(damaged, clean, strength > 0, draw)
     lift = reached_by_a_third(F.avg_pool1d((damaged - clean) / span.clamp(min=1e-3), SEGMENT))
     target = (lift.nan_to_num() / _FULL_LIFT).clamp(0, 1)
     cost = F.binary_cross_entropy_with_logits(detector(damaged), target, reduction="none")
     return masked_mean(cost, ~lift.isnan()).mean()
+
+
+def _at_its_fastest(damaged: Tensor, clean: Tensor, rows: Tensor, draw: Draw) -> Tensor:
+    """Some stripes are clipped white as a large vessel is, and some have a core that is washed out toward one end."""
+    height, length = clean.shape[1:]
+    _, column = draw.grid(clean.shape)
+    damaged = torch.lerp(clean, damaged, 1 + draw.chance(0.15) * draw.uniform(0.3, 3)).clamp(0, 1)
+    core = rows * (draw.smooth_noise((height, 1), (2.5, 1)) + draw.uniform(0, 1.5)).clamp(0, 1)
+    from_end = torch.where(draw.chance(0.5), column, length - column) / length
+    end = (1 - from_end / draw.uniform(0.1, 0.55)).clamp(min=0) * draw.uniform(0.8, 2)
+    return damaged * (1 - draw.chance(0.3) * core * end.clamp(max=0.95))
 
 
 def lifted_rows(images: Tensor) -> Tensor:
