@@ -87,8 +87,9 @@ def train_parts(
         if not warm_start:
             model.renew(name, recipe.design)
         model.place(device).requires_grad_(False)
-        stages = recipe.stages[-1:] if warm_start else recipe.stages
-        for number, stage in enumerate(stages):
+        first = len(recipe.stages) - 1 if warm_start else 0
+        stages = recipe.stages[first:]
+        for number, stage in enumerate(stages, first):
             draw, checkpoint = Draw(stage.batch, seed + number, device), None
             history += [name, recipe.design, _described(stage)]
             if checkpoints is not None:  # named after all that leads to it, so that no other run takes it up

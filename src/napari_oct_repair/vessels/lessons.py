@@ -46,10 +46,12 @@ class VesselLesson:
         network: VesselNetwork,
         labelled: Sequence[tuple[np.ndarray, np.ndarray]],
         maps: Sequence[np.ndarray],
-        spoil: Spoil,
+        spoil_simulated: Spoil,
+        spoil_real: Spoil,
         draw: Draw,
     ) -> None:
-        self.network, self.spoil, self.draw = network, spoil, draw
+        self.network, self.draw = network, draw
+        self.spoil_simulated, self.spoil_real = spoil_simulated, spoil_real
         self.rng = np.random.default_rng(draw.generator.initial_seed())
         self.beds = vascular_beds(maps, min(8 + 5 * len(maps), _MOST_DRAWN), self.rng).to(draw.device)
         self.real = [_real_planes(*pair).to(draw.device) for pair in labelled if min(pair[0].shape) >= max(_CROP)]
@@ -62,7 +64,7 @@ class VesselLesson:
     def _simulated_loss(self, shape: tuple[int, int]) -> Tensor:
         draw = self.draw
         images, cover = angiograms(self._crops(self.beds, shape, draw), draw)
-        images, error = self._shown(images, draw)
+        images, error = _shown(images, self.spoil_simulated, draw)
         images, cover = images.masked_fill(_outside_field(draw), torch.nan), resize(cover, _CROP)
         # The rest of a scan is lit differently, and is far brighter than a crop without flow.
         emptiness = 1 - (cover.mean((1, 2), keepdim=True) / 0.15).clamp(max=1)
@@ -77,7 +79,7 @@ class VesselLesson:
         large, wall, tissue, empty = (resize(kind, _CROP) for kind in kinds)
         softness = draw.uniform(-0.5, 0.6).clamp(min=0)
         varied = (soften(plain, softness, softness) * uneven_light(shape, draw)).clamp(0, 1)
-        varied, error = self._shown(varied ** draw.log_uniform(0.55, 1.6), draw)
+        varied, error = _shown(varied ** draw.log_uniform(0.55, 1.6), self.spoil_real, draw)
         logits = self.network(varied, error, varied * (0.2 * draw.normal()).exp())
         plain_logits = self.network(plain)
         as_scanned = resize(plain_logits.sigmoid(), _CROP)
@@ -94,14 +96,6 @@ class VesselLesson:
         unsteady = _cells(logits.sigmoid() - as_scanned, 32).square()
         return pixels.mean() + _DENSITY_WEIGHT * (implausible + unsteady.mean())
 
-    def _shown(self, images: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
-        """The images in 8 bits, either enlarged to a crop's size or partly repaired; and the repair's error."""
-        if images.shape[1:] == _CROP:
-            return self.spoil((255 * images).round() / 255, draw)
-        images = F.interpolate(images[:, None], _CROP, mode="bicubic")[:, 0]
-        images = images + draw.uniform(0, 0.008) * draw.normal(_CROP)  # as from compression
-        return (255 * images.clamp(0, 1)).round() / 255, torch.zeros_like(images)
-
     def _crops(self, tiles: Tensor | Sequence[Tensor], shape: tuple[int, int], draw: Draw) -> Tensor:
         """(batch, planes, *shape), turned and mirrored at random."""
         crops = []
@@ -111,6 +105,15 @@ class VesselLesson:
             mirrored = [axis for axis in (1, 2) if self.rng.uniform() < 0.5]
             crops.append(tile[:, top : top + shape[0], left : left + shape[1]].flip(mirrored).float())
         return torch.stack(crops)
+
+
+def _shown(images: Tensor, spoil: Spoil, draw: Draw) -> tuple[Tensor, Tensor]:
+    """The images in 8 bits, either enlarged to a crop's size or partly repaired; and the repair's error."""
+    if images.shape[1:] == _CROP:
+        return spoil((255 * images).round() / 255, draw)
+    images = F.interpolate(images[:, None], _CROP, mode="bicubic")[:, 0]
+    images = images + draw.uniform(0, 0.008) * draw.normal(_CROP)  # as from compression
+    return (255 * images.clamp(0, 1)).round() / 255, torch.zeros_like(images)
 
 
 def _real_planes(image: np.ndarray, large: np.ndarray) -> Tensor:

@@ -13,7 +13,7 @@ def angiograms(beds: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
     cover, large, behind = beds.unbind(1)
     perfused = _perfusion(_shape(cover), draw)
     small, behind = (cover - large).clamp(min=0) * perfused, behind * (1 - cover) * perfused
-    large = large * torch.where(draw.chance(0.4), 1, perfused)  # large vessels often cross tissue without flow
+    large = large * torch.where(draw.chance(0.55), 1, perfused)  # large vessels often cross tissue without flow
 
     capillary = draw.log_uniform(0.22, 1.0)  # its signal, where that of a large vessel is 1
     floor = capillary * draw.log_uniform(0.06, 0.6)
@@ -51,8 +51,8 @@ def _measured(flow: Tensor, floor: Tensor, draw: Draw) -> Tensor:
     """With speckle, over the noise of still tissue. A few are averages of many scans, and nearly free of both."""
     shape = _shape(flow)
     noisiness = torch.where(draw.chance(0.08), draw.log_uniform(0.02, 0.7), 1)
-    # The signal saturates in fast flow, and with it the speckle.
-    speckle = noisiness * draw.uniform(0.06, 0.55) * (1 - draw.uniform(0.3, 0.85) * flow.clamp(max=1))
+    # On most devices the signal saturates in fast flow, and with it the speckle.
+    speckle = noisiness * draw.uniform(0.06, 0.55) * (1 - draw.uniform(0, 0.85) * flow.clamp(max=1))
     flow = flow * (speckle * draw.grain(shape, 0.9) - speckle**2 / 2).exp()
     streaks = noisiness * _streaks(shape, draw)
     still = floor * (1 + noisiness * _tissue_noise(shape, draw)) * (streaks * draw.uniform(0, 3)).exp()
