@@ -88,6 +88,28 @@ def test_no_identifier_from_a_header_reaches_an_output(tmp_path, put, out, bscan
     assert not any(b"Zwirn" in content for content in contents(out).values())
 
 
+def test_each_series_is_an_item_whose_name_says_nothing(tmp_path, out, bscans, contents):
+    (study := tmp_path / "study/visit").mkdir(parents=True)
+    np.savez(study / "both.npz", Zwirn_left=bscans[0], Zwirn_right=bscans[1], fundus=bscans[2])
+    for number, plane in enumerate([*bscans, bscans[0] // 2]):
+        dataset = Dataset()
+        dataset.SOPClassUID, dataset.SeriesDescription = uid.OphthalmicTomographyImageStorage, "Zwirn"
+        dataset.SeriesInstanceUID, dataset.InstanceNumber = f"1.2.{number % 2}", number
+        dataset.set_pixel_data(plane, "MONOCHROME2", 8)
+        dataset.save_as(study / f"IM{number}", enforce_file_format=True)
+    for reused in (False, True):
+        outcomes = run_batch(study.parent, out, ShadowSettings())
+        assert [(one.item.name, len(one.rows), one.reused) for one in outcomes] == [
+            ("visit_series0", 2, reused),
+            ("visit_series1", 2, reused),
+            ("visit/both_series0", 1, reused),
+            ("visit/both_series1", 1, reused),
+        ]
+    restored = tifffile.imread(out / "visit_series0_restored.tif")
+    np.testing.assert_array_equal(restored, correct_shadows(bscans[::2]).restored)
+    assert not any(b"Zwirn" in content for content in contents(out).values())
+
+
 def test_a_lazy_four_dimensional_layer_keeps_its_axes(out, angiograms):
     layer = da.from_array(angiograms.reshape(2, 2, 128, 160), (1, 1, -1, -1))
     [outcome] = run_batch(as_scan(layer, name="mouse: day 1/2"), out, StripeSettings())
