@@ -1,11 +1,15 @@
 import gc
 
+import numba
 import pytest
 
 from napari_oct_repair import synthetic
 from napari_oct_repair.widgets import remembered
 
 from .driver import Driver
+
+# With OpenMP, napari's colour maps would change how many threads torch has on this thread alone, and so its rounding.
+numba.config.THREADING_LAYER = "workqueue"
 
 
 @pytest.fixture(autouse=True)

@@ -27,7 +27,9 @@ def drafts():
 @pytest.fixture
 def opened(napari_window, angiogram):
     napari_window.viewer.add_image(angiogram.damaged, name="scan")
-    return napari_window, napari_window.open(STRIPES)
+    widget = napari_window.open(STRIPES)
+    napari_window.click(widget, "Live preview")
+    return napari_window, widget
 
 
 def test_edits_outlast_the_dock_and_the_layers(opened, angiogram):

@@ -61,7 +61,8 @@ def test_a_typed_width_gives_millimetres_rings_and_a_scale_bar(napari_window, me
     assert f"Whole scan\tDensity (%)\t{100 * mesh.mean():.6g}\t" in QApplication.clipboard().text()
     ui.answer_dialogs_with(tmp_path / "figure.svg")
     ui.click(widget, "Figure…")
-    assert "500 µm" in (tmp_path / "figure.svg").read_text("utf-8")
+    assert "After" in (tmp_path / "figure.svg").read_text("utf-8")
+    assert widget.comparison(widget.workspace.session)().spacing == (15, 15)
 
     ui.layers["scan"].scale, ui.layers["scan"].units = (30, 30), "um"
     own.scale, own.units = (30, 30), "um"

@@ -96,6 +96,7 @@ def test_the_slider_detects_again_and_keeps_the_edits(napari_window, angiogram):
     ui = napari_window
     scan = ui.viewer.add_image(angiogram.damaged, name="scan")
     widget = ui.open(STRIPES)
+    ui.click(widget, "Live preview")
     ui.click(widget, "Detect")
     mask = ui.layers["scan defects"]
     detected = mask.data.copy()
@@ -121,6 +122,7 @@ def test_vertical_stripes_snap_to_columns(napari_window, angiogram):
     ui = napari_window
     scan = ui.viewer.add_image(angiogram.damaged.T, name="scan")
     widget = ui.open(STRIPES)
+    ui.click(widget, "Live preview")
     ui.click(widget, "Paint")
     mask = ui.layers["scan defects"]
     column = clear_line(mask.data, axis=0)
@@ -163,7 +165,7 @@ def test_vessel_settings_reach_the_result(napari_window, angiogram):
     ui.viewer.add_layer(duplicate)
     assert [widget.vessels.itemText(i) for i in range(widget.vessels.count())] == ["compute it", "scan", "mine", "copy"]
 
-    widget.vessels.layer = ui.viewer.add_labels(np.ones((20, 30), int))
+    widget.vessels.layer = ui.viewer.add_labels(np.ones((20, 30), bool))
     ui.settle()
     assert "(20, 30)" in widget.jobs.message.text() and "(256, 256)" in widget.jobs.message.text()
 
@@ -229,6 +231,7 @@ def test_save_writes_the_files_of_a_batch(napari_window, angiogram, tmp_path):
     for name in names:
         assert (tmp_path / "widget" / name).read_bytes() == (tmp_path / "batch" / name).read_bytes()
 
+    ui.click(widget, "Live preview")
     ui.click(widget, "Paint")
     mask = ui.layers["scan defects"].data
     row = clear_line(mask)

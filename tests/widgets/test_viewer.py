@@ -216,7 +216,7 @@ def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_pat
     assert "CUDA out of memory" in message_after("Detect")
     assert "not up to date" in widget.state.text()
     assert ui.button(widget, "Repair").isEnabled()
-    caplog.clear()
+    caplog.get_records("call").clear()
 
     widget.image.layer = ui.viewer.add_image(np.zeros((20, 30, 40)))
     ui.viewer.dims.roll()
