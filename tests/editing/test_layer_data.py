@@ -31,6 +31,15 @@ def test_a_paintable_mask_reads_and_writes_as_an_array_does(shape_and_key, label
     np.testing.assert_array_equal(lazy, mask)
 
 
+def test_one_index_gives_a_view_that_reads_nothing_until_it_is_used():
+    read = []
+    mask = Paintable((2, 3, 4, 5), lambda index: read.append(index) or np.zeros((4, 5), bool), lambda: None)
+    assert (mask[0].dtype, mask[1][2].shape, read) == (np.uint8, (4, 5), [])
+    mask[1][2][3] = 1
+    [change] = mask.take_changes()
+    assert (read, change.index, change.after.sum(axis=1).tolist()) == ([5], 5, [0, 0, 0, 5])
+
+
 def test_only_the_viewer_gets_the_sketch():
     view = (1, slice(None), slice(None))
     data = Drawable((3, 2, 2), np.dtype(int), lambda i: np.full((2, 2), i), lambda i: np.full((2, 2), -1), lambda: view)

@@ -1,10 +1,13 @@
 import gc
 
+import napari
 import numba
 import pytest
+from napari.settings import NapariSettings
 
 from napari_oct_repair import synthetic
 from napari_oct_repair.widgets import remembered
+from napari_oct_repair.widgets.side_by_side import SideBySide
 
 from .driver import Driver
 
@@ -20,22 +23,32 @@ def fresh_settings(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="package")
-def quick_collection():
-    """napari collects the garbage whenever a layer is removed, which is slow among all that torch has made."""
-    gc.freeze()
-    yield
+def viewer(qapp):
+    """One window for all the tests, since each takes a second to open."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("napari.settings._SETTINGS", NapariSettings(config_path=None))
+        viewer = napari.Viewer(show_welcome_screen=False)
+        yield viewer
+        viewer.close()
     gc.unfreeze()
 
 
 @pytest.fixture
-def napari_window(quick_collection, make_napari_viewer, qtbot, monkeypatch, caplog):
+def napari_window(viewer, qtbot, monkeypatch):
+    gc.freeze()  # napari collects the garbage whenever a layer is removed, which is slow among all that torch made
     monkeypatch.setattr("napari_oct_repair.widgets.workspace.SETTLE_MS", 10)
     monkeypatch.setattr("napari_oct_repair.widgets.measures.panel.SETTLE_MS", 10)
-    driver = Driver(make_napari_viewer(show=True), qtbot, monkeypatch)
+    driver = Driver(viewer, qtbot, monkeypatch)
     yield driver
     driver.close()
-    # The widgets turn every exception into a message, so a bug would otherwise pass unseen.
-    assert not [record.exc_info for record in caplog.get_records("call") if record.message == "Unexpected error"]
+    assert not driver.unexpected
+
+
+@pytest.fixture
+def plain_window(napari_window, monkeypatch):
+    """A window whose results lie on top of each other, for tests of other things: a grid takes a second to build."""
+    monkeypatch.setattr(SideBySide, "_arrange", lambda self: None)
+    return napari_window
 
 
 @pytest.fixture(scope="session")

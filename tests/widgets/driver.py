@@ -1,5 +1,8 @@
 """Works a real napari window with the mouse, as a user would."""
 
+import logging
+import traceback
+
 import numpy as np
 from qtpy.QtCore import QPoint, Qt, QTimer
 from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox
@@ -18,6 +21,10 @@ class Driver:
         self.canvas = viewer.window._qt_viewer.canvas
         viewer.window.resize(1366, 768)
         monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+        # The widgets turn every exception into a message, so a bug would otherwise pass unseen.
+        self.unexpected = []
+        logger = logging.getLogger(Worker.__module__)
+        monkeypatch.setattr(logger, "exception", lambda message: self.unexpected.append(traceback.format_exc()))
 
     @property
     def widgets(self):
@@ -36,6 +43,7 @@ class Driver:
             session.close()
             for worker in session.findChildren(Worker):
                 worker.wait()
+        self.layers.clear()
 
     def settle(self):
         """Wait until no job runs and no timer is about to start one."""

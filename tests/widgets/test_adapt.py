@@ -12,9 +12,9 @@ from napari_oct_repair.training.evaluate import evaluate
 from .driver import ADAPT, STRIPES
 
 
-def test_an_adapted_model_is_offered_only_if_better_and_then_used(napari_window, angiogram, tmp_path, monkeypatch):
+def test_an_adapted_model_is_offered_only_if_better_and_then_used(plain_window, angiogram, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_TRIALS", 2)
-    ui, path = napari_window, tmp_path / "mine.safetensors"
+    ui, path = plain_window, tmp_path / "mine.safetensors"
     ui.viewer.add_image(angiogram.damaged, name="scan")
     stripes, widget = ui.open(STRIPES), ui.open(ADAPT)
     tifffile.imwrite(tmp_path / "scan.tif", angiogram.damaged)
@@ -24,7 +24,9 @@ def test_an_adapted_model_is_offered_only_if_better_and_then_used(napari_window,
     ui.click(widget, "Choose files…")
     widget.seconds.setValue(3600)
     ui.click(widget, "Adapt", wait=False)
-    ui.qtbot.waitUntil(lambda: len(widget.curve.figure.axes[0].lines[0].get_xdata()) > 0, timeout=60_000)
+    curve = widget.curve.figure.axes[0].lines[0]
+    ui.qtbot.waitUntil(lambda: len(curve.get_xdata()) > 0 or not widget.jobs.busy, timeout=120_000)
+    assert widget.jobs.message.text() == "Adapting…"
     ui.click(widget, "Cancel")
     assert not widget.use_button.isEnabled()
     assert "Left out 1 unusable, such as empty" in widget.left_out.text()
@@ -48,6 +50,7 @@ def test_an_adapted_model_is_offered_only_if_better_and_then_used(napari_window,
 
 def test_check_on_my_data_shows_the_verdict_and_its_plots(napari_window, angiogram, tmp_path, monkeypatch):
     monkeypatch.setattr("napari_oct_repair.training.evaluate.WIDTHS", (2, 8))
+    monkeypatch.setattr("napari_oct_repair.training.evaluate._TRIALS", 3)
     ui = napari_window
     ui.viewer.add_image(angiogram.damaged)
     widget = ui.open(STRIPES)

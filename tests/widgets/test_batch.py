@@ -41,8 +41,8 @@ def study(tmp_path, angiogram):
     return folder
 
 
-def test_a_folder_is_repaired_reviewed_and_repaired_again(napari_window, study, angiogram, tmp_path):
-    ui, output = napari_window, tmp_path / "out"
+def test_a_folder_is_repaired_reviewed_and_repaired_again(plain_window, study, angiogram, tmp_path):
+    ui, output = plain_window, tmp_path / "out"
     widget = ui.open(BATCH)
     widget.input.folder.line.setText(str(study))
     ui.click(widget, "Run")
@@ -97,8 +97,8 @@ def test_a_folder_is_repaired_reviewed_and_repaired_again(napari_window, study, 
     assert "excluded" not in [*column(widget, "Status"), *(output / "summary.csv").read_text("utf-8").split('"')]
 
 
-def test_a_stack_layer_is_cancelled_resumed_and_its_membrane_corrected(napari_window, tmp_path, monkeypatch):
-    ui = napari_window
+def test_a_stack_layer_is_cancelled_resumed_and_its_membrane_corrected(plain_window, tmp_path, monkeypatch):
+    ui = plain_window
     volume = np.stack([synthetic.shadowed_bscan(seed).damaged for seed in range(3)])
     ui.viewer.add_image(volume, name="eye")
     widget = ui.open(BATCH)

@@ -6,9 +6,11 @@ import tifffile
 from qtpy.QtWidgets import QMessageBox
 
 import napari_oct_repair as oct_repair
+from napari_oct_repair.batch import run_batch
 from napari_oct_repair.widgets import remembered
+from napari_oct_repair.widgets.launch import dock
 
-from .driver import STRIPES, clear_line
+from .driver import BATCH, STRIPES, clear_line
 
 
 def paint(ui, widget, row=None):
@@ -25,11 +27,11 @@ def drafts():
 
 
 @pytest.fixture
-def opened(napari_window, angiogram):
-    napari_window.viewer.add_image(angiogram.damaged, name="scan")
-    widget = napari_window.open(STRIPES)
-    napari_window.click(widget, "Live preview")
-    return napari_window, widget
+def opened(plain_window, angiogram):
+    plain_window.viewer.add_image(angiogram.damaged, name="scan")
+    widget = plain_window.open(STRIPES)
+    plain_window.click(widget, "Live preview")
+    return plain_window, widget
 
 
 def test_edits_outlast_the_dock_and_the_layers(opened, angiogram):
@@ -57,6 +59,37 @@ def test_edits_outlast_the_dock_and_the_layers(opened, angiogram):
     ui.click(widget, "Discard edits")
     widget.workspace.session.wait_until_saved()
     assert not drafts()
+
+
+def test_a_review_saves_strokes_after_its_dock_is_closed_and_keeps_the_users_vessels(plain_window, angiogram, tmp_path):
+    ui, edits = plain_window, tmp_path / "out" / "edits"
+    edits.mkdir(parents=True)
+    own = (angiogram.clean > 100).astype(np.uint8)
+    tifffile.imwrite(tmp_path / "scan.tif", angiogram.damaged)
+    tifffile.imwrite(edits / "scan_vessels.tif", own)
+    [outcome] = run_batch(tmp_path / "scan.tif", edits.parent, oct_repair.StripeSettings())
+    reviewer = ui.open(BATCH).reviewer
+    reviewer.open(outcome.item, 0, edits.parent, None)
+    ui.settle()
+    widget, mask = dock(ui.viewer, "stripes"), ui.layers["scan defects"].data
+    np.testing.assert_array_equal(ui.drawn("scan vessels")[mask == 0], own[mask == 0])
+
+    def stored():
+        reviewer.save()
+        return {path.stem: tifffile.imread(path) != 0 for path in edits.glob("*.tif")}
+
+    paint(ui, widget)
+    widget.measures.regions.layer = ui.viewer.add_labels(own)
+    assert set(stored()) == {"scan_defects", "scan_regions", "scan_vessels"}
+    widget.measures.regions.layer = None
+    ui.click(widget, "Discard edits")
+    np.testing.assert_equal(stored(), {"scan_vessels": own != 0})
+
+    ui.click(widget, "Paint")
+    ui.viewer.window.remove_dock_widget(widget)
+    row = clear_line(mask)
+    ui.drag(ui.layers["scan"], (row, 60), (row, 80))
+    assert stored()["scan_defects"][row].all()
 
 
 def test_edits_are_set_aside_while_the_layer_holds_other_pixels(opened, angiogram):

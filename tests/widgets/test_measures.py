@@ -71,8 +71,8 @@ def test_a_typed_width_gives_millimetres_rings_and_a_scale_bar(napari_window, me
     assert not widget.measures.scale.isVisible()
 
 
-def test_regions_are_measured_plotted_and_saved_with_their_own_scan(napari_window, tmp_path):
-    ui = napari_window
+def test_regions_are_measured_plotted_and_saved_with_their_own_scan(plain_window, tmp_path):
+    ui = plain_window
     stack = np.stack([synthetic.striped_angiogram(seed, (128, 160)).damaged for seed in range(3)])
     expected = oct_repair.correct_stripes(stack).vessels
     other = ui.viewer.add_image(stack[::-1], name="other", scale=(1, 5, 5))

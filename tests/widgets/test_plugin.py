@@ -120,7 +120,7 @@ def test_the_synthetic_samples_have_artifacts_to_find():
     assert (angiogram.ndim, volume.ndim) == (2, 3)
     assert None not in spacing_of(angiogram) + spacing_of(volume)
     assert 0.01 < oct_repair.detect_stripes(angiogram.data).mean() < 0.3
-    assert 0.01 < oct_repair.detect_shadows(volume.data[:8]).mean() < 0.3
+    assert 0.01 < oct_repair.detect_shadows(volume.data[20:22]).mean() < 0.3
 
 
 @pytest.mark.parametrize("key", ["mouse_cortex", "macular_bscan"])

@@ -24,8 +24,8 @@ def test_both_methods_show_the_apis_result(napari_window, bscan):
     np.testing.assert_allclose(rows, expected.membrane[columns.astype(int)])
 
 
-def test_a_snapped_stroke_starts_under_the_vessel(napari_window, bscan):
-    ui = napari_window
+def test_a_snapped_stroke_starts_under_the_vessel(plain_window, bscan):
+    ui = plain_window
     scan = ui.viewer.add_image(bscan.damaged, name="scan")
     widget = ui.open(SHADOWS)
     ui.click(widget, "Repair")
@@ -50,8 +50,8 @@ def test_a_snapped_stroke_starts_under_the_vessel(napari_window, bscan):
     np.testing.assert_array_equal(ui.drawn("scan flattened"), expected.flattened)
 
 
-def test_dragging_a_point_corrects_the_membrane(napari_window, bscan, tmp_path):
-    ui = napari_window
+def test_dragging_a_point_corrects_the_membrane(plain_window, bscan, tmp_path):
+    ui = plain_window
     scan = ui.viewer.add_image(bscan.damaged, name="scan", scale=(4, 6), units="um")
     widget = ui.open(SHADOWS)
     ui.click(widget, "Edit membrane")

@@ -77,8 +77,8 @@ def test_a_stroke_snaps_previews_and_undoes(napari_window, angiogram):
     np.testing.assert_array_equal(ui.drawn("scan restored"), expected)
 
 
-def test_the_preview_of_a_patch_equals_the_full_repair(napari_window, angiogram):
-    ui = napari_window
+def test_the_preview_of_a_patch_equals_the_full_repair(plain_window, angiogram):
+    ui = plain_window
     ui.viewer.add_image(angiogram.clean, name="scan")
     ui.click(ui.open(STRIPES), "Repair")
     patch = np.zeros(angiogram.clean.shape, bool)
@@ -130,8 +130,8 @@ def test_vertical_stripes_snap_to_columns(napari_window, angiogram):
     assert mask.data[:, column].all() and not mask.data.all(axis=1).any()
 
 
-def test_vessel_settings_reach_the_result(napari_window, angiogram):
-    ui = napari_window
+def test_vessel_settings_reach_the_result(plain_window, angiogram):
+    ui = plain_window
     image = angiogram.damaged
     ui.viewer.add_image(image, name="scan")
     widget = ui.open(STRIPES)

@@ -66,8 +66,8 @@ def test_other_layers_do_not_upset_the_arrangement_and_one_click_restores_the_vi
     np.testing.assert_allclose([camera.zoom, *camera.center[1:]], [5, 30, 40], rtol=1e-4)
 
 
-def test_layers_from_other_readers_give_the_same_result(napari_window, stack):
-    ui = napari_window
+def test_layers_from_other_readers_give_the_same_result(plain_window, stack):
+    ui = plain_window
     expected = oct_repair.correct_stripes(stack).restored
     widget = ui.open(STRIPES)
     for name, data, shape in (
@@ -79,8 +79,9 @@ def test_layers_from_other_readers_give_the_same_result(napari_window, stack):
     ):
         ui.layers.clear()
         layer = ui.viewer.add_image(data, name=name)
-        ui.click(widget, "Repair")
-        np.testing.assert_array_equal(ui.layers[f"{name} restored"].data, expected.reshape(shape), name)
+        ui.click(widget, "Repair" if name == "4-D" else "Detect")
+        restored = widget.workspace.session.outputs.layers["restored"]
+        np.testing.assert_array_equal(restored.data, expected.reshape(shape), name)
 
     ui.viewer.dims.current_step = (1, 2, 0, 0)
     mask = ui.layers["4-D defects"].data
@@ -100,8 +101,8 @@ def test_layers_from_other_readers_give_the_same_result(napari_window, stack):
     np.testing.assert_array_equal(ui.drawn("4-D restored"), expected[5])
 
 
-def test_a_preview_reads_only_the_visible_slice(napari_window, stack):
-    ui, read = napari_window, set()
+def test_a_preview_reads_only_the_visible_slice(plain_window, stack):
+    ui, read = plain_window, set()
 
     def record(block, block_id=None):
         read.add(block_id[0])
@@ -125,8 +126,8 @@ def test_a_preview_reads_only_the_visible_slice(napari_window, stack):
     np.testing.assert_array_equal(ui.drawn("scan restored"), expected[1])
 
 
-def test_scrolling_never_waits_for_a_repair_and_no_slice_stays_black(napari_window, stack, gate):
-    ui, expected = napari_window, oct_repair.correct_stripes(stack)
+def test_scrolling_never_waits_for_a_repair_and_no_slice_stays_black(plain_window, stack, gate):
+    ui, expected = plain_window, oct_repair.correct_stripes(stack)
     ui.viewer.add_image(stack[:, :16, :16], visible=False, scale=(20, 2, 2), units="um")
     ui.layers.selection.active = ui.viewer.add_image(stack, name="scan", scale=(0.02, 0.002, 0.002), units="mm")
     widget = ui.open(STRIPES)
@@ -150,8 +151,8 @@ def test_scrolling_never_waits_for_a_repair_and_no_slice_stays_black(napari_wind
     np.testing.assert_array_equal(ui.drawn("scan restored"), expected.restored[:, 60])
 
 
-def test_a_late_result_never_replaces_a_newer_one(napari_window, angiogram, gate):
-    ui = napari_window
+def test_a_late_result_never_replaces_a_newer_one(plain_window, angiogram, gate):
+    ui = plain_window
     ui.viewer.add_image(angiogram.damaged, name="scan")
     widget = ui.open(STRIPES)
     ui.click(widget, "Repair", wait=False)
@@ -191,8 +192,8 @@ def test_cancelling_renaming_and_removing_mid_run_do_no_harm(napari_window, angi
     np.testing.assert_array_equal(ui.layers["renamed restored"].data, expected)
 
 
-def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_path, caplog):
-    ui = napari_window
+def test_errors_are_readable_messages(plain_window, bscan, monkeypatch, tmp_path):
+    ui = plain_window
     widget = ui.open(SHADOWS)
 
     def message_after(label):
@@ -212,11 +213,12 @@ def test_errors_are_readable_messages(napari_window, bscan, monkeypatch, tmp_pat
     def run_out_of_memory(*_):
         raise RuntimeError("CUDA out of memory")
 
-    monkeypatch.setattr(Request, "run", run_out_of_memory)
-    assert "CUDA out of memory" in message_after("Detect")
+    with monkeypatch.context() as patch:
+        patch.setattr(Request, "run", run_out_of_memory)
+        assert "CUDA out of memory" in message_after("Detect")
     assert "not up to date" in widget.state.text()
     assert ui.button(widget, "Repair").isEnabled()
-    caplog.get_records("call").clear()
+    ui.unexpected.clear()
 
     widget.image.layer = ui.viewer.add_image(np.zeros((20, 30, 40)))
     ui.viewer.dims.roll()

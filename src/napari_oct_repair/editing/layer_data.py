@@ -1,5 +1,6 @@
 """Arrays for a viewer's layers that hold no pixels: each slice is made, or handed on, when it is indexed."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -76,6 +77,15 @@ class Paintable(Unfolded):
         self._read_mask, self._on_write = read_mask, on_write
         self._open: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # the mask as it was, and the labels as they are
 
+    def __getitem__(self, key: Any) -> Any:
+        """A single index gives a view, which reads nothing: napari asks for `data[0].dtype` at every dab."""
+        if not isinstance(key, int) or self.ndim == 2:
+            return super().__getitem__(key)
+        view = copy.copy(self)
+        Unfolded.__init__(view, self.shape[1:], self.dtype, self._read)
+        view._numbers = self._numbers[key, ...]
+        return view
+
     def __setitem__(self, key: Any, values: Any) -> None:
         if (divided := self._divide(key)) is None:
             whole = self[:]
@@ -89,8 +99,8 @@ class Paintable(Unfolded):
         self._on_write()
 
     def take_changes(self) -> list[Change]:
-        opened, self._open = self._open, {}
-        changes = (Change(index, mask, labels != 0) for index, (mask, labels) in opened.items())
+        changes = [Change(index, mask, labels != 0) for index, (mask, labels) in self._open.items()]
+        self._open.clear()
         return [change for change in changes if (change.before != change.after).any()]
 
     def _opened(self, index: int) -> np.ndarray:

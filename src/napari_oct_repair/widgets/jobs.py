@@ -1,6 +1,7 @@
 """Work off the GUI thread, with progress, cancel and readable errors."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +19,7 @@ from .controls import button, column, row, text
 
 T = TypeVar("T")
 BAR_STEPS = 1000
+BAR_SECONDS = 0.2  # between its steps, each of which repaints the window
 ERROR_STYLE = "color: #e5533d; font-weight: bold"  # legible in the light and the dark theme
 
 
@@ -40,6 +42,7 @@ class Job:
     worker: "Worker"
     cancelled: bool = False
     started: float = field(default_factory=time.monotonic)
+    _shown: float = -math.inf
 
     def post(self, action: Callable[[], object]) -> None:
         """Run `action` on the GUI thread, unless this job has been cancelled or replaced by then."""
@@ -64,7 +67,9 @@ class Job:
         self._show(progress.fraction, progress.seconds_left)
 
     def _show(self, fraction: float, seconds_left: float | None) -> None:
-        self.post(lambda: self.worker.progressed.emit(fraction, seconds_left))
+        if self.cancelled or time.monotonic() - self._shown > BAR_SECONDS:
+            self._shown = time.monotonic()
+            self.post(lambda: self.worker.progressed.emit(fraction, seconds_left))
 
 
 class Worker(QObject):
@@ -136,7 +141,7 @@ class JobPanel(QWidget):
         super().__init__()
         self.worker = Worker(self)
         self._title = ""
-        self.bar = QProgressBar()
+        self.bar = QProgressBar(maximum=BAR_STEPS)
         self.cancel_button = button("Cancel", "Stop the work in progress.", self.cancel)
         self.message = text()
         self._running = row(self.bar, self.cancel_button)
@@ -165,7 +170,7 @@ class JobPanel(QWidget):
         self._title = title
         if title:
             self.say(f"{title}…")
-            self.bar.setRange(0, 0)
+            self._show_progress(0, None)
         self.worker.start(work, finish)
 
     def cancel(self) -> None:
@@ -191,7 +196,6 @@ class JobPanel(QWidget):
         return reporting(self.complain)
 
     def _show_progress(self, fraction: float, seconds_left: float | None) -> None:
-        self.bar.setRange(0, BAR_STEPS)
         self.bar.setValue(int(BAR_STEPS * fraction))
         self.bar.setFormat("%p%" if seconds_left is None else f"%p%, {tqdm.format_interval(seconds_left)} left")
 

@@ -63,7 +63,10 @@ class Panel(QWidget):
         return super().event(event)
 
     def on_closed(self) -> None:
+        """napari leaves the widget alive until it is collected, and it must do nothing meanwhile."""
         self.jobs.cancel()
+        for choice in self.findChildren(LayerChoice):
+            choice.stop_following()
 
 
 def is_users_image(layer: Layer) -> bool:
@@ -83,8 +86,9 @@ class LayerChoice(QComboBox):
         self._layers, self._accepts, self._none = viewer.layers, accepts, none
         self._choices: list[Layer | None] = []
         self.currentIndexChanged.connect(self.changed)
-        for event in ("inserted", "removed", "renamed"):
-            getattr(viewer.layers.events, event).connect(self._refill)
+        self._events = [getattr(viewer.layers.events, name) for name in ("inserted", "removed", "renamed")]
+        for event in self._events:
+            event.connect(self._refill)
         self._refill()
         if not none and viewer.layers.selection.active in self._choices:
             self.layer = viewer.layers.selection.active
@@ -96,6 +100,10 @@ class LayerChoice(QComboBox):
     @layer.setter
     def layer(self, layer: Layer | None) -> None:
         self.setCurrentIndex(self._choices.index(layer))
+
+    def stop_following(self) -> None:
+        for event in self._events:
+            event.disconnect(self._refill)
 
     def show_layer(self, layer: Layer | None) -> None:
         """Move to `layer`, or to the first entry if it has gone, without announcing it."""

@@ -110,6 +110,7 @@ class Workspace(QObject):
         if self.session:
             self.session.live = True
         self._follow(None)
+        self.layer = None
         self._settle.blockSignals(True)
 
     def _survey(
