@@ -76,9 +76,13 @@ class RemoteDevice(TorchDispatchMode):
 )
 def test_a_whole_repair_stays_on_its_device(settings, monkeypatch):
     is_stripes = settings.artifact == "stripes"
-    stack = np.stack([(striped_angiogram if is_stripes else shadowed_bscan)(seed).damaged for seed in range(2)])
-    expected = open_repair(stack, settings).repair()
+    if is_stripes:
+        stack = np.stack([striped_angiogram(seed).damaged for seed in range(2)])
+    else:  # enough slices of one tissue to guide each other
+        stack = shadowed_bscan(0).damaged + np.random.default_rng(0).normal(0, 6, (5, 256, 384))
+        stack = stack.clip(0, 255).astype(np.uint8)[..., :192]
     monkeypatch.setattr(torch, "autocast", lambda *args, **kwargs: nullcontext())
+    expected = open_repair(stack, settings).repair()
     monkeypatch.setattr("napari_oct_repair.repair.pick_device", lambda name: ELSEWHERE)
     repair = open_repair(stack, settings, model=copy.deepcopy(load_model(settings)))
     for module in repair.model.modules():

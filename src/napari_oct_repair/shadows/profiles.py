@@ -15,7 +15,7 @@ NUCLEAR, BRIGHT = 1, 2
 
 def profiles(scans: Tensor, surface: Tensor, membrane: Tensor) -> tuple[Tensor, Tensor]:
     """The mean of each slab over that of the vitreous, (scans, slabs, A-lines), and the vitreous, (scans, 1, 1)."""
-    depths = torch.tensor([*_VITREOUS, *_INNER_RETINA, *_SHADED], device=scans.device)[:, None]
+    depths = torch.tensor([*_VITREOUS, *_INNER_RETINA, *_SHADED]).to(scans.device)[:, None]
     rows = torch.lerp(surface[:, None], membrane[:, None], depths).nan_to_num().ceil().clamp(0, scans.shape[1]).long()
     first = min(int(rows.min()), scans.shape[1] - 1)
     scans, rows = scans[:, first : int(rows.max()) + 1], rows - first  # most of a frame lies outside the slabs
