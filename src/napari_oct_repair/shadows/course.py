@@ -15,7 +15,10 @@ from .settings import ShadowSettings
 
 _RECIPES = {
     "anatomy": Recipe(gated(16, 32, 48), (Stage(from_phantoms, 9000, 16), Stage(from_scans, 5400, 16, 1e-3))),
-    "restorer": Recipe(gated(32, 48, 48, summary=48, shrink=4, layered=True), (Stage(restorer_lesson, 20000, 128),)),
+    "restorer": Recipe(
+        gated(32, 48, 48, summary=48, shrink=4, layered=True),
+        (Stage(restorer_lesson, 20000, 128), Stage(restorer_lesson, 4000, 16, 2e-4)),
+    ),
     "inpainter": Recipe({"kind": "paper", "width": 32, "blocks": 6}, (Stage(inpainter_lesson, 2500, 8),)),
 }
 
