@@ -82,7 +82,7 @@ def flag_bands(scores: np.ndarray, sensitivity: float) -> np.ndarray:
     """Lines that are surely dark, with those into which their band fades. To brighten lost perfusion would be worse
     than to miss a band, hence the high threshold.
     """
-    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.999, 0.8, 0.3))
+    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.999, 0.7, 0.3))
     return ndimage.binary_propagation(scores > threshold, mask=scores > 0.3 * threshold)
 
 

@@ -13,13 +13,14 @@ from ..learning.filters import limits
 from ..learning.model import Model
 from ..lines import runs, turned
 from .restore import Parts, mask_tilts
-from .survey import Reading
+from .survey import Reading, flag_bands
 
 WIDEST_TRUSTED = 12  # of the scan's own lines; Check on my data finds the same
 _MOST_MOTION = 0.12  # of the lines
 _SURE_OF_A_JUMP = 0.7
 _SURELY_FOREIGN = 0.9
 _LIKELY = 0.5
+_SUSPICIOUS = 0.8  # a sensitivity
 
 
 class Verdict(NamedTuple):
@@ -55,7 +56,9 @@ def _judge_lines(model: Model, scan: Tensor, mask: Tensor, reading: Reading) -> 
     is_dark, is_lost = (mask & _spread(scores > _LIKELY, reading, scan) for scores in (reading.dark, reading.lost))
     straight = tilt.straighten(mask)
     masked, dark = _masked_lines(straight), _masked_lines(tilt.straighten(is_dark))
-    widths = {"wide stripe": 0, "long dark band": 0}
+    # A band that is too doubtful to brighten still deserves a look.
+    _, starts, stops = runs(flag_bands(reading.dark, _SUSPICIOUS)[None])
+    widths = {"wide stripe": 0, "long dark band": int((stops - starts).max(initial=0))}
     for start, stop in zip(*runs(masked[None])[1:], strict=True):
         reason = "long dark band" if dark[start:stop].mean() > 0.5 else "wide stripe"
         widths[reason] = max(widths[reason], int(stop - start))
