@@ -8,6 +8,7 @@ import torch
 from napari_oct_repair import Cancelled, ShadowSettings, StripeSettings, as_scan, correct_stripes, run_batch, stream
 from napari_oct_repair.batch import Item, Outcome, clock
 from napari_oct_repair.batch.report import previews
+from napari_oct_repair.batch.writer import ResultWriter
 from napari_oct_repair.files import LazyStack
 
 
@@ -46,8 +47,9 @@ def test_a_cancel_reads_no_further_slice(out, angiograms, monkeypatch, fraction)
 
     with pytest.raises(Cancelled):
         run_batch(as_scan(stack), out, StripeSettings(), progress=cancel)
-    assert len(reads) == seen[-1]
-    assert set(reads[seen[-2] :]) - {reads[seen[-2] - 1]} == {reads[-1]}  # The slice before is still being measured.
+    last = max(reads[seen[-2] : seen[-1]])
+    assert set(reads[seen[-2] :]) <= {last - 2, last - 1, last}  # Those before may still be being measured.
+    assert last < 7
 
 
 @pytest.mark.parametrize("settings", [StripeSettings(), ShadowSettings()], ids=lambda settings: settings.artifact)
@@ -55,19 +57,21 @@ def test_memory_does_not_grow_with_the_slices(put, out, bscans, settings, monkey
     monkeypatch.setattr(stream, "pixel_budget", lambda device: 1)
     monkeypatch.setattr(previews, "MOST_SLICES", 1)
     run_batch(bscans[0], out, settings)
+    finish = ResultWriter.finish
 
     def held_at_the_end(count):
         path, held = put(f"{count}.tif", np.tile(bscans[0], (count, 1, 1))), []
 
-        def note(progress):
-            if not progress.items_done:
-                held.append(tracemalloc.get_traced_memory()[0])
+        def note(writer):
+            finish(writer)
+            held.append(tracemalloc.get_traced_memory()[0])
 
+        monkeypatch.setattr(ResultWriter, "finish", note)
         tracemalloc.start()
-        [outcome] = run_batch(path, out / str(count), settings, progress=note)
+        [outcome] = run_batch(path, out / str(count), settings)
         tracemalloc.stop()
         assert len(outcome.rows) == count
-        return min(held[-3:])  # The writing thread comes and goes.
+        return held[0]
 
     assert held_at_the_end(16) - held_at_the_end(6) < 10 * bscans[0].nbytes / 2
 

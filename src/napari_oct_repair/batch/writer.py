@@ -17,7 +17,10 @@ from ..files.tiff_writer import as_stored, open_tiff
 from .report.previews import Previews
 
 if TYPE_CHECKING:
-    from ..repair import Chunk, Measures, Repair
+    from ..repair import Chunk, Repair
+
+# Measuring runs networks too. On a GPU, or for larger chunks, the repair waits so that the two do not vie for memory.
+MOST_PIXELS_ALONGSIDE = 2**22
 
 
 class ResultWriter(ExitStack):
@@ -43,9 +46,10 @@ class ResultWriter(ExitStack):
 
     def add(self, chunk: "Chunk") -> None:
         """Only one chunk waits at a time, which bounds the memory."""
-        measures = self._repair.measure(chunk, self._scan.spacing)
         self._pending.result()
-        self._pending = self._thread.submit(self._write, chunk, measures)
+        self._pending = self._thread.submit(self._write, chunk)
+        if self._repair.device.type != "cpu" or chunk.before.size > MOST_PIXELS_ALONGSIDE:
+            self._pending.result()
 
     def finish(self) -> None:
         self._pending.result()
@@ -58,7 +62,8 @@ class ResultWriter(ExitStack):
                 tiff.write(as_stored(view.data).data)
         self._previews.save(self._stage / "previews", views)
 
-    def _write(self, chunk: "Chunk", measures: "list[Measures]") -> None:
+    def _write(self, chunk: "Chunk") -> None:
+        measures = self._repair.measure(chunk, self._scan.spacing)
         self.pixels.add(chunk.before)
         for kind in self._artifact.images:
             if (array := getattr(chunk.result, kind)) is not None:
