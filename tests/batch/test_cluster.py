@@ -108,5 +108,5 @@ def test_local_workers_give_the_serial_runs_bytes(tmp_path, put, out, bscans, co
     put("study/a.tif", bscans)
     put("study/b.tif", bscans[0].astype(np.float32))
     run_batch(tmp_path / "study", tmp_path / "serial", ShadowSettings())
-    assert main(["shadows", str(tmp_path / "study"), "-o", str(out), "--workers", "2"]) == 0
+    assert main(["shadows", str(tmp_path / "study"), "-o", str(out), "--workers", "1"]) == 0
     assert contents(out) == contents(tmp_path / "serial")

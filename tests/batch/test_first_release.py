@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,21 @@ def test_its_edits_stay_with_their_scans(tmp_path, put, out, angiograms):
     assert "b_defects.tif" in outcomes[0].rows[0].note
     assert not list(out.glob("a[._]*"))
     assert edits(run_batch(put("study/b.tif", second), out, StripeSettings())) == {"b": ("defects", 5)}
+
+
+@pytest.mark.parametrize("is_converted", [False, True])
+def test_a_file_that_it_read_otherwise_keeps_its_edit_unless_pixels_moved(tmp_path, out, monkeypatch, is_converted):
+    def read_otherwise(item):
+        scan = item.source.read()
+        return (
+            replace(scan, data=~scan.data, intensity="inverted")
+            if is_converted
+            else replace(scan, data=scan.data[::-1])
+        )
+
+    monkeypatch.setattr(Item, "open", read_otherwise)
+    [outcome] = run_batch(tmp_path / "study/a.tif", out, StripeSettings())
+    assert (outcome.rows[0].mask == "edited", "set aside" in outcome.rows[0].note) == (is_converted, not is_converted)
 
 
 def test_an_output_that_was_changed_is_kept(tmp_path, out):

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ..files import Scan, read_image
 from ..files.hashes import sample_hash
 from ..files.record import Record
+from ..files.scan import AS_STORED
 from .item import Item
 
 KEY_DIGITS = 20
@@ -17,7 +18,9 @@ class Owner(BaseModel, frozen=True):
 
     Attributes:
         pixels: The hash of the image, after any projection. A record of the first release has none, and is then
-            matched by the hashes of the scan's file and of three of its slices.
+            matched by `sample_hash`, which is of three slices.
+        file_hash: It also matches such a record, where we convert the intensities and that release may have done so
+            otherwise. Stored values that differ were turned or reordered, so its edits would no longer fit.
     """
 
     artifact: str
@@ -34,7 +37,7 @@ class Owner(BaseModel, frozen=True):
             artifact=artifact,
             pixels=pixels,
             sample_hash=sample,
-            file_hash=file_hash,
+            file_hash=None if scan.intensity == AS_STORED else file_hash,
             path=item.path,
             series=item.series,
         )

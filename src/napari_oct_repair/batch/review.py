@@ -78,8 +78,8 @@ def open_review(item: Item, output: str | Path, *, masks: str | Path | None = No
     stored.gather({})
     edits = stored.read(image.stack.shape)
     stored.bind(stored.unbound())
-    lazy = {name: edit for name, edit in vars(edits).items() if isinstance(edit, LazyStack)}
-    return Review(image, settings, replace(edits, **{name: _held(edit) for name, edit in lazy.items()}), stored)
+    held: dict[str, Any] = {name: _held(edit) for name, edit in vars(edits).items() if isinstance(edit, LazyStack)}
+    return Review(image, settings, replace(edits, **held), stored)
 
 
 def set_excluded(item: Item, is_excluded: bool, output: str | Path, *, masks: str | Path | None = None) -> list[Row]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from ..arrays import as_stack
 from ..artifacts import open_repair, warm_up
@@ -123,12 +124,13 @@ class _Attempt:
             raise ValueError(CHANGED)
         if all(one.status == "unrepaired" for one in writer.slices):
             raise ValueError("the mask covers the whole image, so nothing is left to repair from")
+        edited: dict[str, Any] = {EDITED + kind: value for kind, value in used.items()}
         hashes = Hashes(
             input=self.input_hash,
             model=self.run.model_hash,
             mask=hash_files([stage / "defects"]),
             pixels=edits.owner.pixels,
-            **{EDITED + kind: value for kind, value in used.items()},
+            **edited,
         )
         return Record(
             package_version=PACKAGE_VERSION,

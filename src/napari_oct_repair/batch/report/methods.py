@@ -35,7 +35,7 @@ def methods_paragraphs(rows: list[Row], records: Mapping[str, Record]) -> list[s
         if row.slice is not None and row.item in recipes:
             groups[recipes[row.item]][row.item].append(row)
     paragraphs = [_paragraph(recipe, list(scans.values())) for recipe, scans in groups.items()]
-    statuses = Counter(row.status for row in rows)
+    statuses: Counter[str] = Counter(row.status for row in rows)
     for status, fate in (("failed", "could not be read or repaired"), ("pending", "had not been run")):
         if groups and statuses[status]:
             paragraphs.append(f"Not counted above: {_count(statuses[status], 'scan')} that {fate}.")
