@@ -34,7 +34,7 @@ COLUMNS = [
     Column("Widest", attrgetter("widest_defect")),
     Column("Uncertainty", attrgetter("uncertainty"), "{:.3g}"),
     Column("Edited", attrgetter("edits")),
-    *(Column(name.replace("_", " ").capitalize(), attrgetter(f"{name}_after"), "{:.4g}") for name in MEASURES),
+    *(Column(name.replace("_", " ").capitalize(), attrgetter(f"{name}_after"), "{:.5g}") for name in MEASURES),
     Column("Unit", attrgetter("unit")),
 ]
 ITEM, SLICE, REMARKS = range(3)

@@ -69,11 +69,12 @@ def _settings(record: Record) -> str:
 
 def _extent(rows: list[Row]) -> str:
     shares, statuses = [row.repaired_share or 0 for row in rows], Counter(row.status for row in rows)
-    unrepaired = f", and {statuses['unrepaired']} could not be repaired" if statuses["unrepaired"] else ""
+    fates = {"needed no repair": statuses["clean"], "could not be repaired": statuses["unrepaired"]}
+    others = "".join(f"; {count} {fate}" for fate, count in fates.items() if count)
     return (
         f"In the {_count(len(rows), 'slice')} that we kept, a median of {statistics.median(shares):.1%} of the scan "
-        f"lines was repaired (range {min(shares):.1%} to {max(shares):.1%}); "
-        f"{statuses['clean'] or 'none'} needed no repair{unrepaired}. Pixels outside the defects were left unchanged."
+        f"lines was repaired (range {min(shares):.1%} to {max(shares):.1%}){others}. "
+        "Pixels outside the defects were left unchanged."
     )
 
 

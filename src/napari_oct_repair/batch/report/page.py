@@ -68,7 +68,7 @@ def _measures(row: Row) -> dict[str, list[str]]:
     """A line for each measure, with its value at each stage."""
     values = {name: [getattr(row, f"{name}_{stage}", None) for stage in STAGES] for name in MEASURES}
     return {
-        name.replace("_", " ").capitalize(): [f"{value:.4g}" if isinstance(value, float) else "" for value in line]
+        name.replace("_", " ").capitalize(): [f"{value:.5g}" if isinstance(value, float) else "" for value in line]
         for name, line in values.items()
         if any(value is not None for value in line)
     }
