@@ -22,7 +22,7 @@ _RECIPES = {
     "detector": Recipe(_by_rows(16, 1, 2, 4, 8, 16, 1), (Stage(detector_lesson, 5000, 12, 3e-3),)),
     "dimming": Recipe(_by_rows(16, 1, 2, 4, 8, 16, 32, 8, 1), (Stage(dimming_lesson, 3000, 12, 3e-3),)),
     "jumps": Recipe(_by_rows(24, 1, 4), (Stage(jump_lesson, 1500, 16, 3e-3),)),
-    "grader": Recipe({"kind": "pooled", "widths": (16, 24, 32, 32)}, (Stage(grader_lesson, 1500, 12, 3e-3),)),
+    "grader": Recipe({"kind": "pooled", "widths": (16, 24, 32, 32)}, (Stage(grader_lesson, 2000, 12, 3e-3),)),
     "restorer": Recipe(gated(32, 48, 48, summary=48), (Stage(restorer_lesson, 20000, 256),)),
 }
 

@@ -12,8 +12,8 @@ from .dimming_lessons import dark_example
 from .grader import Grade, Grader
 
 _NOISE = 0.45, 1.0  # its deviation over the image's span, from where the signal may be low to where it is
-_FADED = 0.1, 0.55  # the same for the share of the signal that a shadow takes from the whole image
-_BLACKENED = 0.05, 0.18  # and for the share of a real scan's pixels that are black
+_FADED = 0.1, 0.45  # the same for the share of the signal that a shadow takes from the whole image
+_BLACKENED = 0.05, 0.14  # and for the share of a real scan's pixels that are black
 _BLACK = 0.024
 
 
@@ -68,13 +68,26 @@ def _ramp(values: Tensor, start: float, end: float) -> Tensor:
 
 
 def _as_other_devices_show_it(clean: Tensor, draw: Draw) -> Tensor:
-    """A deep plexus has no large vessels. Some devices smooth their images, and some show them very bright."""
+    """A deep plexus has no large vessels. Some devices smooth their images, and some clip them black or bright."""
     dark, span = levels(clean, ~clean.isnan())
     tissue = fill_missing(clean)
-    tissue = torch.where(draw.chance(0.25), tissue.minimum(dark + span * draw.uniform(0.6, 1.4)), tissue)
+    tissue = torch.where(draw.chance(0.25), _capillaries_alone(tissue, span * draw.uniform(0.25, 0.6)), tissue)
+    tissue = torch.where(draw.chance(0.15), tissue.minimum(dark + span * draw.uniform(0.6, 1.4)), tissue)
     sigma = draw.chance(0.35) * draw.uniform(0.4, 1.2)
     tissue = soften(tissue, sigma, sigma)
-    return torch.lerp(tissue, torch.ones_like(tissue), draw.chance(0.2) * draw.uniform(0, 0.7))
+    black = tissue.mean((1, 2), keepdim=True) - span * draw.uniform(0, 0.4)
+    return torch.where(draw.chance(0.15), tissue.maximum(black), tissue)
+
+
+def _capillaries_alone(tissue: Tensor, contrast: Tensor) -> Tensor:
+    """Vessels that stand out by more than `contrast` are covered with tissue from nearby."""
+    sigma = torch.ones_like(contrast)
+    ridges = soften(tissue, sigma, sigma) - soften(tissue, 12 * sigma, 12 * sigma)
+    is_large = soften((ridges > contrast).float(), sigma, sigma) > 0.1
+    for shift in ((9, 13), (-17, 6)):
+        tissue = torch.where(is_large, tissue.roll(shift, (1, 2)), tissue)
+        is_large = is_large & is_large.roll(shift, (1, 2))
+    return tissue
 
 
 def _foreign_images(tissue: Tensor, speckle: Tensor, others: Tensor | None, draw: Draw) -> Tensor:
