@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
+from qtpy.QtWidgets import QLabel
 
 from ..editing.comparison import Comparison
 from ..editing.document import Document
@@ -18,12 +19,14 @@ from .repair import RepairWidget
 from .session import INPUT, Session
 from .source import InputLayer, look_of
 
+SLAB_SETTINGS = ("slab_boundary", "slab_top", "slab_bottom")
+
 
 class ShadowSession(Session):
     """A B-scan's session, which has a membrane too, and in a volume the view from above."""
 
     names = ("restored", "uncertainty", "flattened")
-    view_settings = ("slab_boundary", "slab_top", "slab_bottom")
+    view_settings = SLAB_SETTINGS
 
     def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__(chosen, source, document, keeper)
@@ -69,15 +72,21 @@ class ShadowSession(Session):
 class ShadowWidget(RepairWidget):
     artifact = "shadows"
     session_type = ShadowSession
+    settings_apart = SLAB_SETTINGS
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         membrane_tip = "Drag the points onto Bruch's membrane. Orange crosses mark where it is unsure."
-        en_face_tip = "Show the volume from above, before and after the repair. Choose the slab under More settings."
+        en_face_tip = "Show the volume from above, before and after the repair."
         en_face = self.action("En-face view", en_face_tip, self.en_face)
         self.disable_while_busy(en_face)
         self.workspace.configured.connect(self._follow_slab)
-        self.build(row(self.action("Edit membrane", membrane_tip, self.edit_membrane), en_face))
+        self.slab = row(QLabel("En-face slab"), *(self.form.controls[name].native for name in SLAB_SETTINGS))
+        self.build(row(self.action("Edit membrane", membrane_tip, self.edit_membrane), en_face), self.slab)
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.slab.setVisible(self.image.layer is not None and self.image.layer.ndim > 2)
 
     def edit(self, mode: str) -> None:
         if view := self._view_from_above():
