@@ -44,7 +44,8 @@ def augment(crops: Labelled, shape: tuple[int, int], draw: Draw) -> Labelled:
     """Scans of `shape` from somewhat larger crops."""
     background = _background(crops, shape, draw)
     eye, slope = _bend(crops, shape, background, draw)
-    eye = _add_other_shadows(_add_vessels(_thicken_nerve_fibres(eye, draw), draw), draw)
+    eye = _thicken_nerve_fibres(_dim_outer_layers(eye, background, draw), draw)
+    eye = _add_other_shadows(_add_vessels(eye, draw), draw)
     eye = _fade(eye, slope, background, draw)
     return _add_borders(_mix_in_other_images(_add_noise(eye, draw), background, draw), draw)
 
@@ -94,16 +95,26 @@ def _bend(crops: Labelled, shape: tuple[int, int], background: Tensor, draw: Dra
     return Labelled(scans, surface, membrane, opacity, lesion), slope
 
 
+def _dim_outer_layers(eye: Labelled, background: Tensor, draw: Draw) -> Labelled:
+    """The focus and the beam's angle leave the outer retina dim over long stretches. No vessel is behind that."""
+    row, column = draw.grid(eye.scans.shape)
+    surface, thickness = eye.boundaries()
+    depth = ((row - surface) / thickness / draw.uniform(0.4, 0.9)).clamp(0, 1)
+    loss = draw.uniform(0.1, 0.5) + draw.uniform(0, 0.15) * draw.smooth_noise((1, len(column)), (1, 40))
+    return replace(eye, scans=torch.lerp(eye.scans, background, draw.chance(0.35) * depth * loss.clamp(0, 0.65)))
+
+
 def _thicken_nerve_fibres(eye: Labelled, draw: Draw) -> Labelled:
     """Lay the bundles that run around the disc on top of some retinas."""
     row, _ = draw.grid(eye.scans.shape)
     shape = eye.scans.shape[1], eye.scans.shape[2]
     surface, thickness = eye.boundaries()
     dark, span = levels(eye.scans, ~eye.scans.isnan())
-    bundles = (0.6 + 0.4 * draw.smooth_noise((1, shape[1]), (1, 50))).clamp(min=0) * draw.uniform(0.15, 0.7)
-    added = draw.chance(0.2) * eye.has_retina.any(2, keepdim=True) * bundles * thickness.median(2, keepdim=True).values
+    bundles = (0.6 + 0.4 * draw.smooth_noise((1, shape[1]), (1, 50))).clamp(min=0) * draw.uniform(0.15, 1.1)
+    added = draw.chance(0.3) * eye.has_retina.any(2, keepdim=True) * bundles * thickness.median(2, keepdim=True).values
     layer = (row - surface + added).clamp(0, 1) * ((surface + 2 - row) / 2).clamp(0, 1) * added.clamp(max=1)
-    fibres = span * draw.uniform(0.9, 1.9) * (1 + draw.uniform(0.03, 0.15) * draw.grain(shape, 0.9))
+    # Their speckle can be as coarse and as bright as exudates are.
+    fibres = span * draw.uniform(0.9, 2.3) * (1 + draw.uniform(0.03, 0.25) * draw.grain(shape, 0.9))
     return replace(eye, scans=torch.lerp(eye.scans, dark + fibres, layer), surface=eye.surface - added)
 
 
@@ -112,8 +123,8 @@ def _add_vessels(eye: Labelled, draw: Draw) -> Labelled:
     row, column = draw.grid(eye.scans.shape)
     surface, thickness = eye.boundaries()
     each = (3, 1)
-    runs_along = draw.chance(0.12, each)
-    half_width = torch.where(runs_along, draw.log_uniform(6, 36, each), draw.log_uniform(1, 9, each))
+    runs_along = draw.chance(0.08, each)
+    half_width = torch.where(runs_along, draw.log_uniform(6, 36, each), draw.log_uniform(1, 14, each))
     radius = torch.where(runs_along, draw.uniform(2, 6, each), half_width * draw.uniform(0.8, 1.8, each))
     strength = (draw.uniform(0.1, 0.55, each) + draw.uniform(0.01, 0.09, each) * radius).clamp(max=0.98)
     across = (column - len(column) * draw.uniform(shape=each)) / half_width
