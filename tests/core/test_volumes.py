@@ -13,7 +13,7 @@ from napari_oct_repair.shadows.volume import steady
 from napari_oct_repair.supplied import Supplied
 from napari_oct_repair.synthetic import shadowed_bscan
 
-ALONG, FINE, LESION = np.s_[7, 110:210], np.s_[:, 289:292], np.s_[2:5, 220:236]
+ALONG, FINE, LESION = np.s_[7, 20:110], np.s_[:, 289:292], np.s_[2:5, 220:236]
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def eye():
     clean = tissue * np.where(depth > -14, mottle, 1) + rng.normal(0, 7, (15, 256, 384))
     clean[LESION[0], :, LESION[1]] *= np.where(np.abs(depth[:, LESION[1]] + 6) < 6, 0.55, 1)
     opacity = np.zeros((15, 384))
-    opacity[:8, 100:112] = opacity[7:, 208:220] = 0.55
+    opacity[:8, 10:22] = opacity[7:, 108:120] = 0.55
     opacity[ALONG], opacity[FINE] = 0.4, 0.2
     loss = ndimage.gaussian_filter1d(opacity, 1)[:, None] * ((depth + 58) / 8).clip(0, 1)
     return clean, clean - loss * (clean - np.percentile(tissue, 10))

@@ -16,7 +16,7 @@ from .anatomy import FULL_OPACITY, Anatomy, likely_shrinkage, shrink
 from .augment import ABSENT, Labelled, augment
 from .membrane import smooth
 from .phantom import eye_phantom
-from .stretches import Stretch, labelled_scans
+from .stretches import Stretch, labelled_scans, lines_in
 
 _SHAPES = ((160, 128), (128, 160), (256, 80), (160, 128), (128, 160))
 _CROP_DEPTH, _CROP_WIDENING, _CROP_MARGIN = 192, 1.6, 45
@@ -82,9 +82,7 @@ def _read(scan: PoolImage, stretches: np.ndarray, anatomy: Anatomy) -> PoolImage
     small = shrink(scan.image[None], likely_shrinkage(len(scan.image)))
     reading = anatomy.read(torch.cat([small, small.flip(-1)]))
     surface, membrane, certainty, shadow = (torch.stack([own, mirrored.flip(0)]) for own, mirrored in reading)
-    width = small.shape[2]
-    codes = torch.from_numpy(stretches[np.arange(width) * len(stretches) // width]).to(small.device)
-    is_in = {kind: (codes & int(kind)) > 0 for kind in Stretch}
+    is_in = {kind: lines_in(kind, stretches, small) for kind in Stretch}
 
     def agreed(lines: Tensor) -> Tensor:
         return lines.mean(0).masked_fill((lines[0] - lines[1]).abs() > _AGREEMENT, torch.nan)

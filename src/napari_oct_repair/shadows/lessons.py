@@ -15,7 +15,7 @@ from .multiscale import BAND_HEIGHT, level
 from .phantom import eye_phantom
 from .real_shadows import find_shadows, real_bands
 from .simulate import plant_lesions, shadowed_band
-from .stretches import labelled_scans
+from .stretches import Stretch, labelled_scans, lines_in
 from .survey import flag_lines, survey_upright, whole_shadows
 
 _HEIGHTS = (16, 24, 32, 40, 24, 32, 48, 24, 32, 40, 64, 32, 24, 40, 32, 48, 104, 24, 32, 40, 16, 32, 136)
@@ -72,18 +72,18 @@ def with_real_shadows(simulated: Loss, model: Model, images: Sequence[Tensor], d
 
 def restorer_lesson(model: Model, material: Material, draw: Draw) -> Loss:
     scans = [scan for scan, _ in labelled_scans(material)]
-    return with_real_shadows(restoring(model, _clear_lines(model, scans, draw), draw), model, scans, draw)
+    return with_real_shadows(restoring(model, _clear_lines(model, material, draw), draw), model, scans, draw)
 
 
 def inpainter_lesson(model: Model, material: Material, draw: Draw) -> Loss:
-    return inpainting(model, _clear_lines(model, material.images, draw), draw)
+    return inpainting(model, _clear_lines(model, material, draw), draw)
 
 
 def restoring(model: Model, pool: Pool, draw: Draw) -> Loss:
     def loss(step: int) -> Tensor:
         clean, surface, membrane = _as_other_devices(*_bands(pool, _HEIGHTS[step % len(_HEIGHTS)], draw), draw)
         clean = plant_lesions(clean, surface, membrane, draw)
-        damaged, mask = shadowed_band(clean, surface, membrane, draw)
+        clean, damaged, mask = shadowed_band(clean, surface, membrane, draw)
         return model.restorer.loss(clean.mT, damaged.mT, mask.mT)
 
     return loss
@@ -102,8 +102,15 @@ def inpainting(model: Model, pool: Pool, draw: Draw) -> Loss:
     return loss
 
 
-def _clear_lines(model: Model, images: Sequence[Tensor], draw: Draw) -> Pool:
-    return Pool(augment(balanced(prepare(images, model)), draw), draw)
+def _clear_lines(model: Model, material: Material, draw: Draw) -> Pool:
+    """A shadow of any cause that stayed in a target would teach the network to leave shadows."""
+    sources = []
+    for scan, labels in labelled_scans(material):
+        [source] = prepare([scan], model)
+        shaded = lines_in(Stretch.LESION | Stretch.DOUBTFUL | Stretch.DISC, labels, scan)
+        image = source.image.masked_fill(shaded, torch.nan)
+        sources.append(replace(source, image=image, centres=source.centres & ~dilate(shaded, 5)))
+    return Pool(augment(balanced(sources), draw), draw)
 
 
 def _bands(pool: Pool, height: int, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:

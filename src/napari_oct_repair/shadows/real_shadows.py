@@ -10,7 +10,7 @@ from ..learning.filters import blur, levels
 from ..learning.layers import across_layers
 from ..learning.model import Model
 from ..learning.pool import Pool, PoolImage
-from .simulate import plant_lesions
+from .simulate import as_single_frames, plant_lesions
 from .survey import flag_lines, survey_upright, whole_shadows
 
 _CLEAR_EDGE = 5  # A-lines that a band needs free of shadow on each side
@@ -40,9 +40,9 @@ def real_bands(pool: Pool, shape: tuple[int, int], draw: Draw) -> tuple[Tensor, 
     scans, lines, top = pool.crops(shape, draw, upright=True)
     surface, membrane, start = (lines[:, :3] - top).split(1, 1)
     row, _ = draw.grid(shape)
-    shadowed = lines[:, 3:] > 0
-    has_flanks = ~(shadowed[..., :_CLEAR_EDGE].all(2, keepdim=True) | shadowed[..., -_CLEAR_EDGE:].all(2, keepdim=True))
-    mask = shadowed & (row > start) & has_flanks & ~scans.isnan()
+    flags = lines[:, 3:] > 0
+    has_flanks = ~(flags[..., :_CLEAR_EDGE].all(2, keepdim=True) | flags[..., -_CLEAR_EDGE:].all(2, keepdim=True))
+    mask = flags & (row > start) & has_flanks & ~scans.isnan()
     known = ~mask & ~scans.isnan()
     dark, span = levels(scans, known)
     signal = (scans - dark).nan_to_num()
@@ -52,4 +52,5 @@ def real_bands(pool: Pool, shape: tuple[int, int], draw: Draw) -> tuple[Tensor, 
     raised = signal + ((wanted / left).clamp(1, _MOST_GAIN) - 1) * blur(blur(signal, 1, 1), 0.7)
     target = scans + mask * (raised - signal + blur((beside - raised) * mask, _DEPTH_BLUR, 1))
     planted = plant_lesions(target, surface, membrane, draw)
-    return planted, scans + (planted - target) * (1 - mask * draw.uniform(0.2, 0.6)), mask
+    shadowed = scans + (planted - target) * (1 - mask * draw.uniform(0.2, 0.6))
+    return *as_single_frames(planted, shadowed, draw), mask

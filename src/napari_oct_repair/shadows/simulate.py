@@ -7,8 +7,8 @@ from ..learning.draw import Draw, band_lines, soften
 from ..learning.filters import fill_missing, levels, sample
 
 
-def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
-    """Shade or erase the middle of each band. Returns it with a mask as a detector or a user would draw it.
+def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) -> tuple[Tensor, Tensor, Tensor]:
+    """Shade or erase the middle of each band. Returns it without and with that, and a mask such as a user would draw.
 
     `surface` and `membrane` are the retina's boundaries, (batch, 1, A-lines).
     """
@@ -28,15 +28,39 @@ def shadowed_band(clean: Tensor, surface: Tensor, membrane: Tensor, draw: Draw) 
     first, second = (cross_section((across + side * offset) / narrowing, taper) for side in (-1, 1))
     opacity = torch.where(draw.chance(0.2), 1 - (1 - first) * (1 - second * draw.uniform(0.3, 1)), opacity)
     # The largest vessels leave next to nothing across most of their width.
-    strength = torch.where(draw.chance(0.1), draw.uniform(1, 1.6), draw.uniform(0.08, 0.98)) * ~draw.chance(0.1)
-    damaged = cast_shadow(clean, opacity * strength, start, draw)
+    strength = torch.where(draw.chance(0.15), draw.uniform(1, 1.6), draw.uniform(0.08, 0.98)) * ~draw.chance(0.1)
+    clean, damaged = as_single_frames(clean, cast_shadow(clean, opacity * strength, start, draw), draw)
 
     is_erased = draw.chance(0.25)
     is_whole_line = torch.where(is_erased, draw.chance(0.75), draw.chance(0.2))
     below = row > start + draw.chance(0.4) * draw.uniform(-10, 4)
     mask = ((column - middle).abs() < width / 2) & (below | is_whole_line)
     blank = draw.chance(0.15) * draw.uniform(0, 0.25) + draw.chance(0.02)
-    return torch.where(is_erased & mask, blank + 0 * clean, damaged).clamp(0, 1), mask
+    return clean, torch.where(is_erased & mask, blank + 0 * clean, damaged).clamp(0, 1), mask
+
+
+def as_single_frames(clean: Tensor, shadowed: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
+    """Some pairs as a device records them before any averaging: fully speckled, over noise that no shadow dims."""
+    shape = clean.shape[1], clean.shape[2]
+    dark, span = levels(clean, ~clean.isnan())
+    depth_blur = draw.uniform(0.3, 1.1)
+
+    def exponential() -> Tensor:
+        parts = (soften(draw.normal(shape), depth_blur, 0.3 * depth_blur) for _ in range(2))
+        intensity = torch.hypot(*parts).square()
+        return intensity / intensity.mean((1, 2), keepdim=True)
+
+    speckle = torch.lerp(torch.ones_like(clean), exponential(), draw.uniform(0.3, 1.3).clamp(max=1))
+    # Some devices subtract the mean noise, which leaves much of the background at zero.
+    noise = draw.log_uniform(0.003, 0.15) * (exponential() - draw.chance(0.6) * draw.uniform(0.5, 1))
+    black, power = dark - draw.uniform(0, 0.4) * span, draw.uniform(2, 4)
+    is_single = draw.chance(0.2) & (span > 0.05)
+
+    def recorded(scans: Tensor) -> Tensor:
+        intensity = ((scans - black) / (dark + 1.4 * span - black)).clamp(min=0) ** power * speckle + noise
+        return torch.where(is_single, (0.5 * intensity.clamp(min=0) ** 0.25).clamp(max=1), scans)
+
+    return recorded(clean), recorded(shadowed)
 
 
 def cross_section(across: Tensor, taper: Tensor) -> Tensor:

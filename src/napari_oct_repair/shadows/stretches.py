@@ -3,6 +3,7 @@
 from enum import IntFlag
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..learning.course import Material
@@ -16,6 +17,12 @@ class Stretch(IntFlag):
     DOUBTFUL = 4  # a vessel's shadow may be here, which the network misses
     RAISED = 8  # a detachment or a scar lifts the pigment epithelium off the membrane
     HELD_OUT = 16  # the scan is kept for scoring
+
+
+def lines_in(kinds: Stretch, labels: np.ndarray, scan: Tensor) -> Tensor:
+    """Which A-lines of a scan have any of these labels."""
+    width = scan.shape[-1]
+    return torch.from_numpy(labels[np.arange(width) * len(labels) // width] & int(kinds) > 0).to(scan.device)
 
 
 def labelled_scans(material: Material) -> list[tuple[Tensor, np.ndarray]]:
