@@ -16,7 +16,8 @@ from .row_network import running_extreme
 from .tilt import Tilt, likely_tilts
 
 _EDGE = 8  # lines; a scanner turns round at the edges, which are therefore often bright
-_LEAST_EVIDENCE = 0.08  # about one line that is barely detected
+_LEAST_EVIDENCE = 0.08  # about two lines that are barely detected
+_LEAST_FOR_A_TILT = 0.25  # more, since among many tilts one will line up with some vessel
 _CLEARLY_MORE = 1.1
 
 
@@ -39,7 +40,7 @@ class Reading:
     def evidence(self) -> float:
         """How plainly it shows defects. Dark lines come many at a time, and so count for less."""
         scores, line = np.maximum(self.bright, self.dark / 2), np.arange(len(self.bright))
-        return float(np.sum(np.where(np.minimum(line, line[::-1]) < _EDGE, scores / 2, scores) ** 3))
+        return float(np.sum(np.where(np.minimum(line, line[::-1]) < _EDGE, scores / 3, scores) ** 3))
 
     def flags(self, sensitivity: float) -> np.ndarray:
         return flag_stripes(self.bright, sensitivity) | flag_bands(self.dark, sensitivity)
@@ -62,7 +63,7 @@ def read_lines(model: Model, scans: Tensor) -> list[Reading]:
     for index, tilt in enumerate(likely_tilts(backgrounds)):
         if tilt.drop:
             [tilted] = _read_along(model, scans[index : index + 1], tilt)
-            if tilted.evidence > max(_CLEARLY_MORE * readings[index].evidence, _LEAST_EVIDENCE):
+            if tilted.evidence > max(_CLEARLY_MORE * readings[index].evidence, _LEAST_FOR_A_TILT):
                 readings[index] = tilted
     return readings
 
