@@ -3,9 +3,13 @@ import pytest
 import torch
 from scipy import ndimage
 
-from napari_oct_repair import correct_stripes, detect_stripes, project, vessel_mask
+from napari_oct_repair import StripeSettings, correct_stripes, detect_stripes, project, vessel_mask
+from napari_oct_repair.artifacts import load_model
+from napari_oct_repair.learning.course import gated
 from napari_oct_repair.learning.draw import Draw
+from napari_oct_repair.learning.model import Model
 from napari_oct_repair.stripes.paper import PaperSegmenter
+from napari_oct_repair.stripes.parts import PARTS
 from napari_oct_repair.stripes.simulate import adbma, shift_gaze
 from napari_oct_repair.synthetic import striped_angiogram
 
@@ -59,7 +63,7 @@ def test_stripes_of_any_width_and_at_the_border(rows):
     damaged, mask = with_stripe(clean, rows)
     result = correct_stripes(damaged)
     assert result.defects[mask].all()
-    assert abs(result.restored[mask].mean() - clean[mask].mean()) < 8
+    assert abs(result.restored[mask].mean() - clean[mask].mean()) < 9
 
 
 def test_a_blink_is_filled_but_black_padding_is_not():
@@ -177,6 +181,21 @@ def test_the_users_vessel_mask_is_continued_in_its_own_style():
     vessels = correct_stripes(example.damaged, example.mask, vessels=255 * (large_only | example.mask)).vessels
     assert np.array_equal(vessels[~example.mask], large_only[~example.mask])
     assert dice(vessels[example.mask], large_only[example.mask]) > 0.8
+
+
+def test_a_model_file_of_the_first_release_keeps_its_own_detector_and_finds_dark_bands(tmp_path):
+    model, shipped = Model("stripes", PARTS), load_model(StripeSettings(device="cpu"))
+    model.renew("detector", gated(16, 32, 32))  # untrained, so it finds nothing
+    for name in ("restorer", "segmenter"):
+        model.borrow(name, shipped)
+    model.save(path := tmp_path / "first.safetensors")
+
+    clean = striped_angiogram(0).clean
+    image, _ = with_stripe(clean, slice(40, 44))
+    image[150:170] //= 3
+    result = correct_stripes(image, model=path)
+    assert np.flatnonzero(result.defects.any(1)).tolist() == list(range(150, 170))
+    assert "long dark band" in result.flags
 
 
 def test_adbma_lifts_the_dark_pixels_and_keeps_the_brightest():

@@ -53,8 +53,10 @@ def find_grids(images: Tensor, most_zoom: float = MOST_ZOOM) -> list[Grid]:
     grids = [Grid(size)] * len(images)
     if size < _FEWEST_SAMPLES * _LEAST_ZOOM:
         return grids
-    stride = max(rows // _LINES, 1)
-    slopes = images[:, stride // 2 :: stride].diff().nan_to_num()
+    stride = max(rows // (2 * _LINES), 1)
+    lines = images[:, stride // 2 :: stride]
+    # In pairs, since what all lines share, such as a stripe that crosses them, would add up as a mirror does.
+    slopes = (lines[:, 1::2] - lines[:, :-1:2]).diff().nan_to_num()
     length = fft.next_fast_len(size, real=True)
     # At each frequency, the square of the analytic signal sums the products of the pairs that mirror about its half.
     analytic = torch.fft.ifft(_phases(torch.fft.rfft(slopes, length)), length)

@@ -15,7 +15,7 @@ from .frame import Frame
 from .row_network import running_extreme
 from .tilt import Tilt, likely_tilts
 
-_EDGE = 8  # lines; a scanner turns round at the edges, which are therefore often bright
+_EDGE = 12  # lines; a scanner turns round at the edges, which are therefore often bright
 _LEAST_EVIDENCE = 0.08  # about two lines that are barely detected
 _LEAST_FOR_A_TILT = 0.25  # more, since among many tilts one will line up with some vessel
 _CLEARLY_MORE = 1.1
@@ -75,7 +75,7 @@ def runs_along_columns(along_rows: Sequence[Reading], along_columns: Sequence[Re
 
 def flag_stripes(scores: np.ndarray, sensitivity: float) -> np.ndarray:
     """Lines above the threshold, with up to two fainter neighbours."""
-    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.27, 0.06))
+    threshold = np.interp(sensitivity, (0, 0.5, 1), (0.95, 0.35, 0.08))
     return ndimage.binary_dilation(scores > threshold, iterations=2, mask=scores > 0.6 * threshold)
 
 
