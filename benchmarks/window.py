@@ -13,31 +13,16 @@ from pathlib import Path
 import napari
 import numpy as np
 import psutil
-from qtpy.QtCore import QObject, QTimer
-from qtpy.QtWidgets import QApplication
 
 from napari_oct_repair.files import LazyStack, read_image
 from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
 from napari_oct_repair.widgets import dialogs, remembered
-from napari_oct_repair.widgets.jobs import Worker
+from napari_oct_repair.widgets.idle import wait_until_idle
 from napari_oct_repair.widgets.launch import dock
-from napari_oct_repair.widgets.session import open_sessions
 
 EXAMPLES = {"stripes": striped_angiogram, "shadows": shadowed_bscan}
 REPEATS = 8
 MEGABYTE = 2**20
-
-
-def settle(*owners: QObject) -> None:
-    """Wait until nothing runs or is about to."""
-    while True:
-        QApplication.processEvents()
-        parts = [part for owner in (*owners, *open_sessions) for part in owner.findChildren((Worker, QTimer))]
-        if not any(
-            part.busy if isinstance(part, Worker) else part.isSingleShot() and part.isActive() for part in parts
-        ):
-            return
-        time.sleep(0.1)
 
 
 def main(artifact: str, shape: tuple[int, ...], dtype: str, saves: bool, scratch: Path) -> None:
@@ -49,13 +34,13 @@ def main(artifact: str, shape: tuple[int, ...], dtype: str, saves: bool, scratch
     viewer = napari.Viewer()
     viewer.add_image(stack, name="scan", rgb=False)
     widget = dock(viewer, artifact)
-    settle(widget)
+    wait_until_idle(viewer)
 
     def report(step: str, action: Callable[[int], object], repeats: int = 1) -> None:
         start = np.array([time.process_time(), time.thread_time()])
         for number in range(repeats):
             action(number)
-            settle(widget)
+            wait_until_idle(viewer)
         in_all, on_gui = (np.array([time.process_time(), time.thread_time()]) - start) / repeats
         held = psutil.Process().memory_info().rss / MEGABYTE
         print(f"{step:8} {in_all:7.2f} s, {on_gui:5.2f} s on the GUI thread; {held:.0f} MB held", flush=True)

@@ -2,29 +2,20 @@
 
 import contextlib
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import napari
 import tifffile
-from qtpy.QtWidgets import QApplication, QDialog
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QDialog
 
 from napari_oct_repair import synthetic
 from napari_oct_repair.widgets import remembered
+from napari_oct_repair.widgets.idle import wait_until_idle
 from napari_oct_repair.widgets.launch import PLUGIN
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
-
-
-def settle(viewer: napari.Viewer) -> None:
-    """Wait until the widgets have been idle for a second."""
-    idle_since = time.monotonic()
-    while time.monotonic() - idle_since < 1:
-        QApplication.processEvents()
-        time.sleep(0.01)
-        if any(widget.jobs.busy for widget in viewer.window.dock_widgets.values()):
-            idle_since = time.monotonic()
 
 
 def start(viewer: napari.Viewer, title: str, sample: str | None = None) -> Any:
@@ -33,12 +24,13 @@ def start(viewer: napari.Viewer, title: str, sample: str | None = None) -> Any:
     if sample:
         viewer.open_sample(PLUGIN, sample)
     widget = viewer.window.add_plugin_dock_widget(PLUGIN, title)[1]
-    settle(viewer)
+    wait_until_idle(viewer)
     return widget
 
 
 def shoot(viewer: napari.Viewer, name: str) -> None:
-    settle(viewer)
+    wait_until_idle(viewer)
+    QTest.qWait(500)  # for the layout and the thumbnails
     viewer.screenshot(str(IMAGES / f"{name}.png"), canvas_only=False, flash=False)
 
 
@@ -48,10 +40,11 @@ def main(scratch: Path) -> None:
     viewer.window.resize(1366, 768)
 
     stripes = start(viewer, "Repair OCTA stripes", "angiogram")
+    stripes.measures.header.click()
     stripes.repair()
     shoot(viewer, "stripes")
     stripes.check()
-    settle(viewer)
+    wait_until_idle(viewer)
     dialog = stripes.findChild(QDialog)
     dialog.grab().save(str(IMAGES / "check.png"))
     dialog.close()
@@ -71,7 +64,7 @@ def main(scratch: Path) -> None:
     batch.input.folder.line.setText("scans")
     batch.output.line.setText("repaired")
     batch.run()
-    settle(viewer)
+    wait_until_idle(viewer)
     batch.table.selectRow(1)
     batch.review(batch.table.currentIndex())
     shoot(viewer, "batch")

@@ -4,9 +4,10 @@ import logging
 import traceback
 
 import numpy as np
-from qtpy.QtCore import QPoint, Qt, QTimer
+from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QAbstractButton, QApplication, QFileDialog, QMessageBox
 
+from napari_oct_repair.widgets.idle import is_idle
 from napari_oct_repair.widgets.jobs import Worker
 from napari_oct_repair.widgets.session import open_sessions
 
@@ -46,17 +47,8 @@ class Driver:
         self.layers.clear()
 
     def settle(self):
-        """Wait until no job runs and no timer is about to start one."""
-
-        def is_quiet():
-            arrangements = [widget.workspace.arrangement for widget in self.widgets if hasattr(widget, "workspace")]
-            owners = [*self.widgets, *arrangements, *open_sessions]
-            timers = [timer for owner in owners for timer in owner.findChildren(QTimer) if timer.isSingleShot()]
-            workers = [worker for owner in owners for worker in owner.findChildren(Worker)]
-            return not any(worker.busy for worker in workers) and not any(timer.isActive() for timer in timers)
-
         QApplication.processEvents()
-        self.qtbot.waitUntil(is_quiet, timeout=120_000)
+        self.qtbot.waitUntil(lambda: is_idle(self.viewer), timeout=120_000)
 
     def button(self, widget, label):
         return next(button for button in widget.findChildren(QAbstractButton) if button.text() == label)

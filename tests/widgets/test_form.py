@@ -55,7 +55,7 @@ def has_tooltip(control, widget):
 
 def test_widgets_have_tooltips_and_fit_a_small_screen(napari_window, angiogram):
     ui = napari_window
-    ui.viewer.add_image(angiogram.damaged)
+    ui.viewer.add_image(angiogram.damaged[None])
     widgets = [ui.open(title) for title in (STRIPES, SHADOWS, BATCH, ADAPT)]
     window = ui.viewer.window._qt_window
     for theme in ("light", "dark"):

@@ -134,6 +134,19 @@ def test_the_membrane_is_edited_over_its_scan_after_the_en_face_view(napari_wind
     np.testing.assert_allclose(rows, oct_repair.find_membrane(volume)[4, columns.astype(int)])
 
 
+def test_an_unscaled_volume_is_square_from_above_with_nothing_over_it(napari_window, volume):
+    ui = napari_window
+    ui.viewer.add_image(
+        np.pad(volume[:2].astype(np.float32), ((0, 0), (0, 0), (0, 16)), constant_values=np.nan), name="scan"
+    )
+    widget = ui.open(SHADOWS)
+    ui.click(widget, "En-face view")
+    assert ui.cells() == [["scan en face, before", "scan en face, defects"], ["scan en face, after"]]
+    assert "scan outside field" in ui.layers and tuple(ui.layers["scan en face, after"].scale) == (200, 1)
+    shown = widget.comparison(widget.workspace.session)()
+    np.testing.assert_array_equal(shown.after, ui.drawn("scan en face, after"))
+
+
 def test_an_unsure_stretch_of_the_membrane_is_drawn_differently(napari_window, bscan):
     ui, image = napari_window, bscan.damaged.copy()
     image[:, 150:230] = np.random.default_rng(0).choice(image[:20].ravel(), (len(image), 80))  # only noise is left

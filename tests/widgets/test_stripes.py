@@ -194,22 +194,22 @@ def test_the_field_and_the_flags_are_shown_and_the_field_can_be_redrawn(napari_w
     scan = ui.viewer.add_image(np.stack([framed, framed]), name="scan")
     widget = ui.open(STRIPES)
     ui.click(widget, "Repair")
-    found, field = oct_repair.correct_stripes(framed), ui.layers["scan field"]
-    assert ui.cells()[0] == ["scan", "scan field", "scan defects"] and not found.field.all()
-    np.testing.assert_array_equal(ui.drawn("scan field"), found.field)
+    found, field = oct_repair.correct_stripes(framed), ui.layers["scan outside field"]
+    assert ui.cells()[0] == ["scan", field.name, "scan defects"] and not found.field.all()
+    np.testing.assert_array_equal(ui.drawn(field.name), ~found.field)
     assert widget.flags.isVisible() == bool(found.flags)
 
     ui.click(widget, "Edit field")
     field.brush_size = 60
     ui.drag(scan, (10, 40), (285, 40))
-    drawn = field.data[0] != 0
+    drawn = field.data[0] == 0
     assert not drawn[:, :65].any() and drawn[20:-20, 80:-20].all()
-    np.testing.assert_array_equal(field.data[1], found.field)
+    np.testing.assert_array_equal(field.data[1], ~found.field)
     np.testing.assert_array_equal(ui.drawn("scan restored")[~drawn], framed[~drawn])
     assert not ui.drawn("scan defects")[~drawn].any() and not ui.drawn("scan vessels")[~drawn].any()
 
     ui.click(widget, "Copy field to all")
-    np.testing.assert_array_equal(field.data, [drawn, drawn])
+    np.testing.assert_array_equal(field.data, [~drawn, ~drawn])
     ui.answer_dialogs_with(tmp_path)
     ui.click(widget, "Save results…")
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "scan_restored.tif")[0], ui.drawn("scan restored"))

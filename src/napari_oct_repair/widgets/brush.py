@@ -89,17 +89,12 @@ class MaskBrush(Brush):
 
 
 class FieldBrush(Brush):
-    """Where the scan is: an outline, which is filled while its layer is the active one."""
+    """The field, shown by tinting what lies outside it, which leaves the scan itself in plain view."""
 
     def __init__(self, parent: QObject, source: InputLayer, document: Document) -> None:
-        read, draw = partial(document.plane, "field"), partial(document.draw, "field")
-        super().__init__(parent, source.shape, read, draw, FIELD, **source.derived("field"))
-        self.layer.brush_size = max(min(source.shape[-2:]) // 16, 3)
-        self._selection = source.viewer.layers.selection
-        self._selection.events.active.connect(self._restyle)
-        self._restyle()
+        def draw(changes: list[Change], *, by_brush: bool) -> None:
+            document.draw("field", [Change(one.index, ~one.before, ~one.after) for one in changes], by_brush=by_brush)
 
-    def _restyle(self) -> None:
-        style = (0, 0.25) if self._selection.active is self.layer else (2, 0.9)
-        if self.layer.contour != style[0]:
-            self.layer.contour, self.layer.opacity = style
+        keywords = source.derived("outside field")
+        super().__init__(parent, source.shape, lambda index: ~document.plane("field", index), draw, FIELD, **keywords)
+        self.layer.brush_size = max(min(source.shape[-2:]) // 16, 3)

@@ -1,6 +1,7 @@
 """The layers that show a volume from above. They fill in the background while they are looked at."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from napari.layers import Image, Layer
@@ -30,7 +31,7 @@ class EnFaceView(QObject):
         self._soon = QTimer(self, singleShot=True, interval=REDRAW_MS, timeout=self._redraw)
 
         shape, name = pictures.masked.shape, f"{source.layer.name} en face"
-        place = placement_from_above(source.layer, (-3, -1), shape)
+        place = self._placement()
         style = {"rgb": False, "visible": False, "contrast_limits": (0, 1)}
         self.before = own(Image(pictures.before, name=f"{name}, before", **style, **place))
         self.after = own(Image(pictures.after, name=f"{name}, after", **style, **place))
@@ -47,7 +48,7 @@ class EnFaceView(QObject):
         return any(layer.visible and layer in self._viewer.layers for layer in (self.before, self.after))
 
     def follow_input(self) -> None:
-        for name, value in placement_from_above(self._volume, (-3, -1), self.pictures.masked.shape).items():
+        for name, value in self._placement().items():
             for layer in self.layers:
                 setattr(layer, name, value)
 
@@ -68,6 +69,9 @@ class EnFaceView(QObject):
                     job.post(partial(self._add, rows))
 
             self.worker.start(work, lambda _: self._redraw())
+
+    def _placement(self) -> dict[str, Any]:
+        return placement_from_above(self._volume, (-3, -1), self.pictures.masked.shape, is_sparse=True)
 
     def _draw(self, changes: list[Change], *, by_brush: bool) -> None:
         [change] = changes

@@ -18,7 +18,7 @@ from .source import InputLayer, own
 DISPLAY = ("contrast_limits_range", "contrast_limits", "gamma", "colormap")
 IN_IMAGE_UNITS = ("restored", "enhanced", "flattened")
 HEAT = Colormap([(0, 0, 1, 0), (0.5, 0.1, 0.8, 0.6), (1, 0.3, 0.2, 0.8), (1, 1, 0.2, 0.9)], name="uncertainty")
-MOST_VOXELS_IN_VIEW = 2**28  # a view across slices needs all their results in memory
+MOST_VOXELS_IN_VIEW = 2**27  # a view across slices needs all their results in memory
 
 
 class Outputs(QObject):
@@ -38,16 +38,16 @@ class Outputs(QObject):
 
     @property
     def view_is_too_large(self) -> bool:
-        return len(self._input.slices_in_view()) * math.prod(self._input.shape[-2:]) > MOST_VOXELS_IN_VIEW
+        return len(self._in_view) * math.prod(self._input.shape[-2:]) > MOST_VOXELS_IN_VIEW
 
     @property
     def outdated(self) -> int:
         """How many of the slices in view have no current result."""
-        return sum(self.results.current(index) is None for index in self._input.slices_in_view())
+        return sum(self.results.current(index) is None for index in self._in_view)
 
     def update(self) -> None:
         """Repair the slices in view that are out of date, and then judge the one at the slider."""
-        in_view = [] if self.view_is_too_large else self._input.slices_in_view()
+        in_view = [] if self.view_is_too_large else self._in_view
         requests, kept = self.results.requests(in_view), set(in_view)
         wanted = [(request.index, request.version) for request in requests]
         if not wanted:
@@ -72,6 +72,12 @@ class Outputs(QObject):
         for name in set(IN_IMAGE_UNITS) & set(self.layers):
             for setting in DISPLAY:
                 setattr(self.layers[name], setting, getattr(self._input.layer, setting))
+
+    @property
+    def _in_view(self) -> list[int]:
+        """While the results are hidden, only the slice whose flags and measures are shown."""
+        is_shown = any(layer.visible and layer in self._input.viewer.layers for layer in self.layers.values())
+        return self._input.slices_in_view() if is_shown else [self._input.visible_slice()]
 
     def _judge(self, in_view: set[int]) -> None:
         repaired, self._underway = self.results.current(self._input.visible_slice()), []

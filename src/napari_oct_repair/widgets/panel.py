@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from napari import Viewer
 from napari.layers import Image, Layer
-from qtpy.QtCore import QEvent, QSignalBlocker, QSize, Qt, QTimer, Signal
+from qtpy.QtCore import QEvent, QSignalBlocker, QSize, QTimer, Signal
 from qtpy.QtWidgets import QComboBox, QFrame, QPushButton, QScrollArea, QVBoxLayout, QWidget
 
 from .controls import button, column
@@ -29,7 +29,6 @@ class Panel(QWidget):
         layout.addWidget(grow or QWidget(), 1)
         body.setLayout(layout)
         self.scroll_area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.scroll_area.setWidget(body)
         self.setMinimumWidth(364)
         frame = QVBoxLayout(self)

@@ -69,7 +69,7 @@ class RepairWidget(Panel):
             self.action("Erase", "Take lines out of the mask.", lambda: self.edit("erase")),
             self.action("Discard edits", "Go back to what was detected.", self.discard_edits),
         )
-        field_tip = "Redraw where the scan is. Nothing outside it is repaired or measured."
+        field_tip = "Paint over what is no part of the scan. Nothing blue is repaired or measured."
         field = row(self.action("Edit field", field_tip, self.edit_field), self.share_button)
         finish = row(
             self.action("Check on my data", "Measure the repair on simulated artifacts in this image.", self.check),
@@ -96,7 +96,7 @@ class RepairWidget(Panel):
         self.with_session(lambda session: self.take_up(session.mask.layer, mode))
 
     def edit_field(self) -> None:
-        self.with_session(lambda session: self.take_up(session.field.layer, "erase"))
+        self.with_session(lambda session: self.take_up(session.field.layer, "paint"))
 
     def share_field(self) -> None:
         self.with_session(lambda session: session.document.share_field(session.visible_slice()))

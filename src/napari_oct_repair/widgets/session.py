@@ -122,7 +122,7 @@ class Session(QObject):
         if is_wanted == (layer in self.viewer.layers):
             return
         if is_wanted:
-            layer.visible = True
+            layer.visible = self.input.layer.visible
             self.add_layers([layer])
         else:
             self.viewer.layers.remove(layer)

@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
-from qtpy.QtWidgets import QLabel
 
 from ..editing.comparison import Comparison
 from ..editing.document import Document
 from ..editing.keeper import Keeper
 from ..shadows.enface import Slab
-from .controls import row
+from .controls import labelled, row
 from .en_face import EnFaceView
 from .membrane import MembraneEditor
 from .repair import RepairWidget
@@ -81,7 +80,8 @@ class ShadowWidget(RepairWidget):
         en_face = self.action("En-face view", en_face_tip, self.en_face)
         self.disable_while_busy(en_face)
         self.workspace.configured.connect(self._follow_slab)
-        self.slab = row(QLabel("En-face slab"), *(self.form.controls[name].native for name in SLAB_SETTINGS))
+        boundary, top, bottom = (self.form.controls[name].native for name in SLAB_SETTINGS)
+        self.slab = labelled({"En-face slab": boundary, "Rows below it": row(top, bottom)})
         self.build(row(self.action("Edit membrane", membrane_tip, self.edit_membrane), en_face), self.slab)
 
     def refresh(self) -> None:

@@ -39,14 +39,18 @@ def placement(layer: Layer, axes: Sequence[int] | None = None) -> dict[str, Any]
     return place | ({"shear": layer.shear} if axes is None else {})
 
 
-def placement_from_above(layer: Layer, axes: tuple[int, int], shape: tuple[int, ...]) -> dict[str, Any]:
+def placement_from_above(
+    layer: Layer, axes: tuple[int, int], shape: tuple[int, ...], *, is_sparse: bool = False
+) -> dict[str, Any]:
     """The keywords for a picture of `shape` whose rows and columns are these two of a volume's axes.
 
     It lies on the viewer's last two axes, so it takes their units: napari drops all units once two layers disagree.
-    Without a comparable spacing along both axes, it is shown as a square.
+    Without a comparable spacing along both axes, it is shown as a square. So is an unscaled one if the
+    volume `is_sparse`, with its slices further apart than its pixels.
     """
     place, units = placement(layer, axes), layer.units[-2:]
-    if all(own_unit.is_compatible_with(unit) for own_unit, unit in zip(place["units"], units, strict=True)):
+    is_comparable = all(one.is_compatible_with(unit) for one, unit in zip(place["units"], units, strict=True))
+    if is_comparable and not (is_sparse and all(layer.scale == 1)):
         return place
     step = layer.scale[-1]
     return {"scale": [step * shape[1] / shape[0], step], "units": units}

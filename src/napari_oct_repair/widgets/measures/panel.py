@@ -36,10 +36,10 @@ class MeasuresPanel(Folded):
         self.copy_button = widget.action("Copy table", "Copy every region's measures, for a spreadsheet.", self.copy)
         self.plot_button = widget.action("Plot series", "Measure every slice, before and after.", self.plot)
         width, height, pixel, rings = (widget.form.controls[name].native for name in MEASURE_SETTINGS)
-        for line, placeholder in ((width, "width"), (height, "height"), (pixel, "")):
+        for line, placeholder in ((width, "width"), (height, "height"), (pixel, "µm/pixel")):
             line.setPlaceholderText(placeholder)
         rings.setText("ETDRS rings")
-        self.scale = row(QLabel("Scan (mm)"), width, height, QLabel("or pixel (µm)"), pixel)
+        self.scale = row(QLabel("Scan (mm)"), width, height, QLabel("or"), pixel)
         choices = labelled({"Regions": self.regions}), row(rings, self.outline)
         actions = row(self.copy_button, self.plot_button)
         super().__init__(TITLE, self.region, self.table, self.note, self.scale, *choices, actions)

@@ -13,6 +13,7 @@ class MeasuresTable(QWidget):
         super().__init__(toolTip="Before the repair, after it, and in the clear lines alone.")
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 4, 0, 4)
+        self._grid.setHorizontalSpacing(0)
         self._lines: list[list[QLabel]] = []
         for place, stage in enumerate(STAGES, 1):
             self._grid.addWidget(QLabel(f"<b>{stage}</b>", alignment=Qt.AlignmentFlag.AlignRight), 0, place)
