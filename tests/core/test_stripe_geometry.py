@@ -110,7 +110,10 @@ def test_a_crop_does_not_change_what_is_found(faint_and_dark, cut):
 @pytest.mark.parametrize("grey", [0, 128, 255])
 def test_a_border_changes_nothing(faint_and_dark, grey):
     border = ((13, 30), (21, 6))
-    plain, framed = correct_stripes(faint_and_dark), correct_stripes(np.pad(faint_and_dark, border, constant_values=grey))
+    plain, framed = (
+        correct_stripes(faint_and_dark),
+        correct_stripes(np.pad(faint_and_dark, border, constant_values=grey)),
+    )
     assert np.array_equal(framed.defects, np.pad(plain.defects, border))
     assert np.array_equal(framed.restored, np.pad(plain.restored, border, constant_values=grey))
     assert framed.flags == plain.flags

@@ -52,8 +52,9 @@ def test_check_on_my_data_shows_the_verdict_and_its_plots(napari_window, angiogr
     monkeypatch.setattr("napari_oct_repair.training.evaluate.WIDTHS", (2, 8))
     monkeypatch.setattr("napari_oct_repair.training.evaluate._TRIALS", 3)
     ui = napari_window
-    ui.viewer.add_image(angiogram.damaged)
+    ui.viewer.add_image(np.repeat(angiogram.damaged[:, None], 16, axis=1))  # a raw volume, to be projected once
     widget = ui.open(STRIPES)
+    widget.form.controls["projection"].value = "max"
     ui.click(widget, "Check on my data")
 
     dialog = widget.findChild(QDialog)

@@ -79,11 +79,15 @@ def test_a_review_saves_strokes_after_its_dock_is_closed_and_keeps_the_users_ves
         return {path.stem: tifffile.imread(path) != 0 for path in edits.glob("*.tif")}
 
     paint(ui, widget)
-    widget.measures.regions.layer = ui.viewer.add_labels(own)
+    widget.measures.regions.layer = ui.viewer.add_labels(own, name="own")
     assert set(stored()) == {"scan_defects", "scan_regions", "scan_vessels"}
     widget.measures.regions.layer = None
     ui.click(widget, "Discard edits")
     np.testing.assert_equal(stored(), {"scan_vessels": own != 0})
+
+    widget.measures.regions.layer = ui.layers["own"]
+    ui.layers.remove("own")
+    assert "scan_regions" in stored()
 
     ui.click(widget, "Paint")
     ui.viewer.window.remove_dock_widget(widget)

@@ -100,4 +100,4 @@ def _rows(repair: "ShadowRepair", wanted: np.ndarray, versions: np.ndarray, slab
                 slab.mean(scans, result.field, result.surface, result.membrane)
                 for scans in (chunk.before, result.restored)
             )
-            yield EnFaceRows(chunk.span, versions[chunk.span], slab, before, after, result.defects.any(axis=1))
+            yield EnFaceRows(chunk.span, versions[chunk.span], slab, before, after, result.defects.max(axis=1))

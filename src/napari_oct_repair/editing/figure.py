@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -63,6 +64,8 @@ def _mark_lines(axes: Axes, lines: ArrayLike, along_rows: bool, line_inches: flo
 def _scale_bars(axes: Axes, spacing: Spacing, shape: tuple[int, ...], aspect: float) -> None:
     """One bar across, and one upright where the same bar would not serve for depth. Without a spacing, in pixels."""
     down, across = spacing
+    line: dict[str, Any]
+    words: dict[str, Any]
     line = {"color": "white", "linewidth": 2, "solid_capstyle": "butt", "transform": axes.transAxes}
     words = {"color": "white", "fontsize": 8, "xycoords": axes.transAxes, "textcoords": "offset points"}
     for style in (line, words):

@@ -28,9 +28,13 @@ class Keeper:
         document.edited.connect(self._keep)
         document.changed.connect(self._on_changed)
 
+    @property
+    def is_saving(self) -> bool:
+        return self._save is not None
+
     def note_saved(self, revision: Revision) -> None:
         """The user has saved this revision, so the draft can go unless they have edited since."""
-        if self._save is None and revision.corrections is self._document.revision.corrections:
+        if not self.is_saving and revision.corrections is self._document.revision.corrections:
             self._request(lambda: self.draft.write(Corrections()))
 
     def wait(self) -> None:

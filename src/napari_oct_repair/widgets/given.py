@@ -34,6 +34,8 @@ class GivenLayer:
             return
         if self.layer is not None:
             self.layer.events.disconnect(self._on_event)
+            if self._session.keeper.is_saving and self.layer not in self._session.viewer.layers:
+                self._stored = self._given  # it is a stored edit by now, which closing its layer must not take away
         self.layer = layer
         if layer is not None:
             layer.events.connect(self._on_event)

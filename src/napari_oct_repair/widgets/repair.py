@@ -1,6 +1,6 @@
 """The controls that both repair widgets share."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -34,13 +34,12 @@ class RepairWidget(Panel):
 
     artifact: ClassVar[str]
     session_type: ClassVar[type[Session]]
-    settings_apart: ClassVar[Collection[str]] = ()  # it lays their controls out itself
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__(viewer)
         self.workspace = Workspace(self.viewer, self.jobs, self.session_type, remembered().get(self.artifact))
         self.image = LayerChoice(self.viewer, "The image or stack to repair.")
-        self.form = SettingsForm(self.artifact, self.jobs, self.settings_apart)
+        self.form = SettingsForm(self.artifact, self.jobs, apart=self.session_type.view_settings)
         self.snap = checkbox("Snap to lines", "Extend each stroke to whole rows or A-lines.", checked=True)
         self.live = checkbox("Live preview", "Repair the visible slice after every stroke.", checked=True)
         self.uncertainty = checkbox("Show uncertainty", "Overlay the expected error, from violet to yellow.")
@@ -171,7 +170,7 @@ class RepairWidget(Panel):
     def describe(self, session: Session) -> str:
         mask, axis = session.document.plane("mask", session.visible_slice()), session.document.revision.surveyed.axis
         lines = mask.any(axis=1 if axis == "rows" else 0)
-        said = [f"{lines.sum()} of {len(lines)} {axis} are masked here ({lines.mean():.1%})."]
+        said = [f"{lines.sum()} of {lines.size} {axis} are masked here ({lines.mean():.1%})."]
         if mask.all():
             said.append("Nothing is left to repair from, so this slice stays unchanged.")
         outputs = session.outputs

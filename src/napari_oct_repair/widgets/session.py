@@ -42,7 +42,7 @@ class Session(QObject):
     pixels_replaced = Signal()
     failed = Signal(str)
     names: Sequence[str]  # the images of the result that it shows
-    view_settings: Sequence[str] = ()  # those that change no repair
+    view_settings: Sequence[str] = ()  # those that change no repair; the widget shows them beside their view
 
     def __init__(self, chosen: Layer, source: InputLayer, document: Document, keeper: Keeper) -> None:
         super().__init__()

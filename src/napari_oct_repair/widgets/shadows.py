@@ -71,7 +71,6 @@ class ShadowSession(Session):
 class ShadowWidget(RepairWidget):
     artifact = "shadows"
     session_type = ShadowSession
-    settings_apart = SLAB_SETTINGS
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)

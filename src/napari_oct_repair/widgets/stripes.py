@@ -43,7 +43,6 @@ class StripeSession(Session):
 class StripeWidget(RepairWidget):
     artifact = "stripes"
     session_type = StripeSession
-    settings_apart = MEASURE_SETTINGS
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)

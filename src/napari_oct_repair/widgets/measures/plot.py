@@ -1,6 +1,7 @@
 """A window that plots a measure over a series, before and after the repair."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
@@ -13,7 +14,7 @@ from .. import dialogs
 from ..controls import column, row, text
 from .readings import STAGES, Reading
 
-STYLES = (  # for each stage; told apart without colour too
+STYLES: tuple[dict[str, Any], ...] = (  # for each stage; told apart without colour too
     {"color": "#d55e00", "marker": "x", "linestyle": "--"},
     {"color": "#0072b2", "marker": "o", "linestyle": "-"},
 )

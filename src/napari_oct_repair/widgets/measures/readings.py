@@ -36,7 +36,7 @@ def shown(value: float) -> str:
 
 def as_table(found: Iterable[Reading]) -> str:
     """Tab-separated text, which a spreadsheet takes from the clipboard."""
-    lines = [("Region", "Measure", *STAGES)]
+    lines: list[tuple[str, ...]] = [("Region", "Measure", *STAGES)]
     for reading in found:
         numbers = ("" if math.isnan(value) else f"{value:.6g}" for value in reading.values)
         lines.append((reading.region, reading.quantity, *numbers))

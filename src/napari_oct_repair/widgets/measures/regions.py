@@ -33,7 +33,8 @@ def _drawn(shapes: Shapes, image: InputLayer) -> np.ndarray:
     for number, (corners, kind) in enumerate(zip(shapes.data, shapes.shape_type, strict=True), 1):
         if kind not in ("line", "path"):
             outline = np.array([_on_image(corner, shapes, image.layer) for corner in corners])
-            areas[number] = polygon(*(_ellipse(outline) if kind == "ellipse" else outline).T, size)
+            rows, columns = (_ellipse(outline) if kind == "ellipse" else outline).T
+            areas[number] = polygon(rows, columns, size)
     labels = np.zeros(size, np.uint16)
     for number in sorted(areas, key=lambda number: -len(areas[number][0])):
         labels[areas[number]] = number
