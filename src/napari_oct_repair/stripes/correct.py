@@ -165,7 +165,7 @@ class StripeRepair(Repair[StripeResult]):
                 frame, mask = frames[index - span.start], torch.from_numpy(masks[None, index - span.start])
                 scan, parts = self._framed(frame, image[None], mask.to(self.device))
                 read = partial(self._reading, index, frame, scan)
-                concerns, lost = judge(self.model, scan, parts, self.settings.axis, read)
+                concerns, lost = judge(self.model, scan, parts, self.settings, read)
                 verdicts.append(Verdict(concerns, frame.mask_to_slice(lost).cpu() & mask))
             return verdicts
 

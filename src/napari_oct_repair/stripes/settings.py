@@ -25,6 +25,11 @@ class StripeSettings(Settings):
         "0 gives the least error, but leaves strong stripes smooth.",
         bounds=(0, 1),
     )
+    trusted_width: int = setting(
+        12,
+        "Stripes and dark bands of more scan lines than this are flagged. Check on my data finds it for your images.",
+        bounds=(1, 1000),
+    )
     vessel_method: Literal["network", "flux"] = setting(
         "network",
         "'network' tells vessels from noise, and needs no setting. 'flux' is the CABR paper's contrast filter. "

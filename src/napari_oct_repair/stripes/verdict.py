@@ -13,9 +13,9 @@ from ..learning.filters import limits
 from ..learning.model import Model
 from ..lines import runs, turned
 from .restore import Parts, mask_tilts
+from .settings import StripeSettings
 from .survey import Reading, flag_bands
 
-WIDEST_TRUSTED = 12  # of the scan's own lines; Check on my data finds the same
 _MOST_MOTION = 0.12  # of the lines
 _SURE_OF_A_JUMP = 0.7
 _SURELY_FOREIGN = 0.9
@@ -28,29 +28,26 @@ class Verdict(NamedTuple):
     lost: Tensor
 
 
-def judge(model: Model, scan: Tensor, parts: Parts, axis: str, read: Callable[[str], Reading]) -> Verdict:
-    """Of a batch of one scan, with its defects.
-
-    Args:
-        axis: The setting of that name. It gives the direction of the lines if there are no defects to show it.
-        read: Gives its reading along a direction.
-    """
+def judge(
+    model: Model, scan: Tensor, parts: Parts, settings: StripeSettings, read: Callable[[str], Reading]
+) -> Verdict:
+    """Of a batch of one scan, with its defects. `read` gives its reading along a direction."""
     lost = torch.zeros_like(scan, dtype=torch.bool)
     least, greatest = limits(scan)
     if not greatest > least:
         return Verdict({}, lost)
     foreign, weak = (float(logit.sigmoid()) for logit in model.grader(scan))
     concerns = {"no angiogram": foreign / _LIKELY, "low signal": weak / _LIKELY}
-    for direction, part in (parts or {"rows" if axis == "auto" else axis: lost.clone()}).items():
-        lines = _judge_lines(model, turned(scan, direction), turned(part, direction), read(direction))
+    for axis, part in (parts or {"rows" if settings.axis == "auto" else settings.axis: lost.clone()}).items():
+        lines = _judge_lines(model, turned(scan, axis), turned(part, axis), read(axis), settings.trusted_width)
         concerns |= {reason: max(level, concerns.get(reason, 0)) for reason, level in lines.concerns.items()}
-        lost |= turned(lines.lost, direction)
+        lost |= turned(lines.lost, axis)
     if foreign > _SURELY_FOREIGN:  # then the other reasons mean nothing, and nor would any measure
         return Verdict(dict.fromkeys(concerns, 0.0) | {"no angiogram": UNUSABLE}, lost)
     return Verdict({reason: min(level, UNUSABLE - 1) for reason, level in concerns.items()}, lost)
 
 
-def _judge_lines(model: Model, scan: Tensor, mask: Tensor, reading: Reading) -> Verdict:
+def _judge_lines(model: Model, scan: Tensor, mask: Tensor, reading: Reading, trusted_width: int) -> Verdict:
     """Lines are rows here."""
     [tilt] = mask_tilts(mask)
     is_dark, is_lost = (mask & _spread(scores > _LIKELY, reading, scan) for scores in (reading.dark, reading.lost))
@@ -65,7 +62,7 @@ def _judge_lines(model: Model, scan: Tensor, mask: Tensor, reading: Reading) -> 
 
     area = max(int((~scan.isnan()).sum()), 1)
     lost_share = int(is_lost.sum()) / area
-    concerns = {reason: width / WIDEST_TRUSTED for reason, width in widths.items()} | {
+    concerns = {reason: width / trusted_width for reason, width in widths.items()} | {
         "heavy motion": int((mask & ~is_dark).sum()) / area / _MOST_MOTION,
         "lines without signal": 1 + UNUSABLE * lost_share if lost_share else 0.0,
         "eye jump": _jump_level(model, tilt.straighten(scan).masked_fill(straight, torch.nan)),
