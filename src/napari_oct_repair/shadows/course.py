@@ -20,7 +20,7 @@ _RECIPES = {
     ),
     "restorer": Recipe(
         gated(32, 48, 48, summary=48, shrink=4, layered=True),
-        (Stage(restorer_lesson, 20000, 128), Stage(restorer_lesson, 2400, 16, 2e-4)),
+        (Stage(restorer_lesson, 20000, 128), Stage(restorer_lesson, 2000, 16, 2e-4)),
     ),
     "inpainter": Recipe({"kind": "paper", "width": 32, "blocks": 6}, (Stage(inpainter_lesson, 2500, 8),)),
 }
