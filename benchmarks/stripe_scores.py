@@ -124,14 +124,14 @@ def dark_bands() -> Verdict:
 def tilted_stripes() -> Verdict:
     """Real stripes, turned as registration turns them. What was found level must be found again, and little else."""
     rows = []
-    images = [image for image, label in labelled() if label["clear"]]
-    masks = [repair.detect_stripes(image) for image in images]
+    scans = [(image, label, repair.detect_stripes(image)) for image, label in labelled() if label["clear"]]
     for degrees in (-3, -1.5, 0.5, 1, 2, 3):
         turn = partial(ndimage.rotate, angle=degrees, reshape=False, mode="reflect")
         counts = np.zeros(4)
-        for image, level in zip(images, masks, strict=True):
+        for image, label, level in scans:
             found, stripes = repair.detect_stripes(turn(image, order=1)), turn(level, order=0)
-            clear = ~ndimage.binary_dilation(stripes, iterations=4)
+            excused = level | lines(label["clear"] + label["doubtful"] + label["ignore"], len(image))[:, None]
+            clear = ~ndimage.binary_dilation(turn(excused, order=0), iterations=4)
             counts += found[stripes].sum(), stripes.sum(), found[clear].sum(), clear.sum()
         rows.append(counts[::2] / counts[1::2])
         print("  {:+4} degrees           found {:.1%}, flagged {:.2%} of clear pixels".format(degrees, *rows[-1]))

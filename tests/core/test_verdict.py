@@ -73,8 +73,9 @@ def test_low_signal_grows_with_the_noise():
 
 
 def test_a_wide_shadow_is_low_signal():
-    shade = np.clip(np.linspace(2, -0.6, 256), 0, 1) ** 2 * np.linspace(1, 0.3, 256).clip(0.1)
-    result = correct_stripes(striped_angiogram(0).clean * shade)
+    clean, floor = striped_angiogram(0).clean, np.random.default_rng(0).normal(14, 3, (256, 256))
+    shade = np.clip((np.arange(256) - 50) / 150, 0, 1)
+    result = correct_stripes(clean + shade * (floor - clean))
     assert result.flags == ("low signal",) and not result.defects.any()
 
 
