@@ -39,7 +39,3 @@ class DimmingDetector(nn.Module):
         likeness = shared / (contrast * F.pad(contrast, (0, 0, 1, -1), value=torch.nan))
         low, high = segment_means(low, _SEGMENT), segment_means(high, _SEGMENT)
         return Dimming(*self.net(2 * low, mean, high, contrast.log() + 1, likeness))
-
-    def scores(self, images: Tensor) -> Dimming:
-        """From 0 to 1."""
-        return Dimming(*(logits.sigmoid() for logits in self(images)))
