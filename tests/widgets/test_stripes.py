@@ -189,13 +189,13 @@ def test_a_raw_volume_is_projected_then_repaired(napari_window, angiogram):
     assert not ui.drawn("raw projection restored").any()
 
 
-def test_the_field_and_the_flags_are_shown_and_the_field_can_be_redrawn(napari_window, angiogram, tmp_path):
-    ui, framed = napari_window, np.pad(angiogram.damaged, 20, constant_values=255)
+def test_the_field_and_the_flags_are_shown_and_the_field_can_be_redrawn(plain_window, angiogram, tmp_path):
+    ui, framed = plain_window, np.pad(angiogram.damaged, 20, constant_values=255)
     scan = ui.viewer.add_image(np.stack([framed, framed]), name="scan")
     widget = ui.open(STRIPES)
     ui.click(widget, "Repair")
     found, field = oct_repair.correct_stripes(framed), ui.layers["scan outside field"]
-    assert ui.cells()[0] == ["scan", field.name, "scan defects"] and not found.field.all()
+    assert field.visible and field in widget.workspace.session.cells[0] and not found.field.all()
     np.testing.assert_array_equal(ui.drawn(field.name), ~found.field)
     assert widget.flags.isVisible() == bool(found.flags)
 

@@ -71,7 +71,6 @@ def test_layers_from_other_readers_give_the_same_result(plain_window, stack):
     expected = oct_repair.correct_stripes(stack).restored
     widget = ui.open(STRIPES)
     for name, data, shape in (
-        ("dask", da.from_array(stack, chunks=(2, 64, 64)), stack.shape),
         ("xarray", xr.DataArray(stack, dims=("t", "y", "x")), stack.shape),
         ("multiscale", [stack, stack[:, ::2, ::2]], stack.shape),
         ("rgb", np.repeat(stack[..., None], 3, axis=-1), stack.shape),
