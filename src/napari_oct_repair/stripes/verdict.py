@@ -17,7 +17,7 @@ from .settings import StripeSettings
 from .survey import Reading, flag_bands
 
 _MOST_MOTION = 0.12  # of the lines
-_SURE_OF_A_JUMP = 0.7
+_SURE_OF_A_JUMP = 0.8
 _SURELY_FOREIGN = 0.9
 _LIKELY = 0.5
 _SUSPICIOUS = 0.8  # a sensitivity
