@@ -6,6 +6,7 @@ source "$(dirname "$0")/environment.sh"
 browser=$(grep -qsx ID=debian /etc/os-release && echo chromium || true)
 install_system_packages xvfb xauth $browser
 install_project dev
+unset PYTHONDONTWRITEBYTECODE # many tests start a Python of their own, which would compile torch each time
 ruff check .
 ruff format --check .
 mypy src
