@@ -41,6 +41,7 @@ def napari_window(viewer, qtbot, monkeypatch):
     driver = Driver(viewer, qtbot, monkeypatch)
     yield driver
     driver.close()
+    SideBySide._of_viewer.clear()  # its timer may be bound to what `plain_window` put in
     assert not driver.unexpected
 
 
