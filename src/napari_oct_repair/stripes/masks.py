@@ -49,7 +49,7 @@ class VesselMasks:
         """
         defects = reduce(torch.logical_or, parts.values()) if parts else None
         if self._is_learned and own is None:
-            return self._learned(restored, defects)
+            return self._learned(restored, error, defects)
         margin = self._flux(restored, damaged)
         around = margin > 0 if own is None else own
         corrected = around.clone()
@@ -59,9 +59,9 @@ class VesselMasks:
             self._segment(Evidence(*planes), turned(part, axis), turned(corrected, axis))
         return 2.0 * corrected - 1
 
-    def _learned(self, images: Tensor, repaired: Tensor | None = None) -> Tensor:
+    def _learned(self, images: Tensor, error: Tensor | None = None, repaired: Tensor | None = None) -> Tensor:
         least, greatest = limits(images)
-        return margin_over_cut(self._model.vessels(images), ~images.isnan() & (greatest > least), repaired)
+        return margin_over_cut(self._model.vessels(images, error), ~images.isnan() & (greatest > least), repaired)
 
     def _flux(self, images: Tensor, before: Tensor) -> Tensor:
         """The vessel contrast less the threshold, of `images` that may have been restored from `before`."""

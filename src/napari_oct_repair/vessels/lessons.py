@@ -2,11 +2,11 @@
 
 Simulated angiograms teach it each pixel. Real ones have no known capillaries, so they teach only what is known of
 them: their labelled large vessels, that dark gaps are empty and bright tissue is not, and that one eye has one
-mask however it is shown.
+density however it is shown.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -21,12 +21,15 @@ from .cut import margin_over_cut
 from .network import VesselNetwork
 from .simulate import angiograms, uneven_light
 
+Spoil = Callable[[Tensor, Draw], tuple[Tensor, Tensor]]
+"""Damages and repairs some pixels of each image. Returns the images, and an expected error that is 0 elsewhere."""
+
 _CROP = (128, 128)
 _SCANNED = (*[_CROP] * 9, (96, 96), (80, 80), (56, 56), (128, 64), (72, 128))  # sizes that are enlarged to a crop
 _MOST_DRAWN = 400
 _REAL_SHARE = 1 / 3  # real crops for each simulated one
 _TISSUE_DENSITY = (0.25, 0.42)  # between which the capillaries of bright tissue lie
-_AGREEMENT_WEIGHT, _DENSITY_WEIGHT = 0.2, 10.0
+_REPAIRED_WEIGHT, _DENSITY_WEIGHT = 3.0, 10.0
 _EMPTY_WEIGHT = 1.0  # added for a crop of noise alone, where a wrong guess fills the whole image
 
 
@@ -43,9 +46,12 @@ class VesselLesson:
         network: VesselNetwork,
         labelled: Sequence[tuple[np.ndarray, np.ndarray]],
         maps: Sequence[np.ndarray],
+        spoil_simulated: Spoil,
+        spoil_real: Spoil,
         draw: Draw,
     ) -> None:
         self.network, self.draw = network, draw
+        self.spoil_simulated, self.spoil_real = spoil_simulated, spoil_real
         self.rng = np.random.default_rng(draw.generator.initial_seed())
         self.beds = vascular_beds(maps, min(8 + 5 * len(maps), _MOST_DRAWN), self.rng).to(draw.device)
         self.real = [_real_planes(*pair).to(draw.device) for pair in labelled if min(pair[0].shape) >= max(_CROP)]
@@ -58,12 +64,13 @@ class VesselLesson:
     def _simulated_loss(self, shape: tuple[int, int]) -> Tensor:
         draw = self.draw
         images, cover = angiograms(self._crops(self.beds, shape, draw), draw)
-        images, cover = _shown(images, draw).masked_fill(_outside_field(draw), torch.nan), resize(cover, _CROP)
+        images, error = _shown(images, self.spoil_simulated, draw)
+        images, cover = images.masked_fill(_outside_field(draw), torch.nan), resize(cover, _CROP)
         # The rest of a scan is lit differently, and is far brighter than a crop without flow.
         emptiness = 1 - (cover.mean((1, 2), keepdim=True) / 0.15).clamp(max=1)
         rest = (0.2 * draw.normal()).exp() * (1 + emptiness * draw.uniform(-3, 4).clamp(min=0))
-        cost = _cross_entropy(self.network(images, images * rest), cover)
-        weights = 1 + _EMPTY_WEIGHT * emptiness**4
+        cost = _cross_entropy(self.network(images, error, images * rest), cover)
+        weights = torch.where(error > 0, _REPAIRED_WEIGHT, 1) * (1 + _EMPTY_WEIGHT * emptiness**4)
         return (cost * weights * ~images.isnan()).mean()
 
     def _real_loss(self, shape: tuple[int, int]) -> Tensor:
@@ -72,17 +79,17 @@ class VesselLesson:
         large, wall, tissue, empty = (resize(kind, _CROP) for kind in kinds)
         softness = draw.uniform(-0.5, 0.6).clamp(min=0)
         varied = (soften(plain, softness, softness) * uneven_light(shape, draw)).clamp(0, 1)
-        # Turned round, the pixels fall differently on the network's strides, which must not show in the mask.
-        varied = _shown(varied ** draw.log_uniform(0.55, 1.6), draw).flip(1, 2)
-        logits = self.network(varied, varied * (0.2 * draw.normal()).exp()).flip(1, 2)
+        varied, error = _shown(varied ** draw.log_uniform(0.55, 1.6), self.spoil_real, draw)
+        logits = self.network(varied, error, varied * (0.2 * draw.normal()).exp())
         plain_logits = self.network(plain)
         as_scanned = resize(plain_logits.sigmoid(), _CROP)
         mask = resize((margin_over_cut(plain_logits.detach(), ~plain.isnan()) > 0).float(), _CROP)
+        is_repaired = error > 0
 
         known = large * F.softplus(-logits) + empty * F.softplus(logits)
         # A label ends where its vessel does, so the pixels beside it are vessel no more often than others.
         known = known + wall * _cross_entropy(logits, torch.full_like(logits, _TISSUE_DENSITY[0])) / 2
-        pixels = known + _AGREEMENT_WEIGHT * _cross_entropy(logits, mask)
+        pixels = torch.where(is_repaired, 2 * _REPAIRED_WEIGHT * _cross_entropy(logits, mask), known)
 
         least, most = _TISSUE_DENSITY
         implausible = _excess(least - as_scanned, tissue) + _excess(as_scanned - most, 1 - large)
@@ -100,12 +107,13 @@ class VesselLesson:
         return torch.stack(crops)
 
 
-def _shown(images: Tensor, draw: Draw) -> Tensor:
-    """The images in 8 bits, enlarged to a crop's size."""
-    if images.shape[1:] != _CROP:
-        images = F.interpolate(images[:, None], _CROP, mode="bicubic")[:, 0]
-        images = images + draw.uniform(0, 0.008) * draw.normal(_CROP)  # as from compression
-    return (255 * images.clamp(0, 1)).round() / 255
+def _shown(images: Tensor, spoil: Spoil, draw: Draw) -> tuple[Tensor, Tensor]:
+    """The images in 8 bits, either enlarged to a crop's size or partly repaired; and the repair's error."""
+    if images.shape[1:] == _CROP:
+        return spoil((255 * images).round() / 255, draw)
+    images = F.interpolate(images[:, None], _CROP, mode="bicubic")[:, 0]
+    images = images + draw.uniform(0, 0.008) * draw.normal(_CROP)  # as from compression
+    return (255 * images.clamp(0, 1)).round() / 255, torch.zeros_like(images)
 
 
 def _real_planes(image: np.ndarray, large: np.ndarray) -> Tensor:

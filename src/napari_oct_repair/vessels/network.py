@@ -19,21 +19,23 @@ class VesselNetwork(nn.Module):
 
     def __init__(self, widths: Sequence[int], depth: int) -> None:
         super().__init__()
-        self.net = GatedUNet(2, 1, widths, depth)
+        self.net = GatedUNet(3, 1, widths, depth)
 
-    def forward(self, images: Tensor, scans: Tensor | None = None) -> Tensor:
+    def forward(self, images: Tensor, error: Tensor | None = None, scans: Tensor | None = None) -> Tensor:
         """Logits.
 
         Args:
             images: (batch, rows, columns), with NaN where there is no data.
+            error: The expected error of the pixels that were repaired, and 0 elsewhere.
             scans: If the images are crops, images as bright as the scans that they come from.
         """
         valid = ~images.isnan()
         dark, span = levels(images if scans is None else scans, valid)
         brightness = ((images - dark) / span).nan_to_num_().clamp_(-4, 8)
+        doubt = torch.zeros_like(images) if error is None else (4 * error / span).nan_to_num_().clamp_(max=4)
         contrast = _local_contrast(brightness, valid)
         with half_precision(images.device):
-            return self.net(contrast, brightness)[0]
+            return self.net(contrast, brightness, doubt)[0]
 
 
 def _local_contrast(images: Tensor, valid: Tensor) -> Tensor:
