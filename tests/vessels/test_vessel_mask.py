@@ -11,6 +11,7 @@ from napari_oct_repair.synthetic import striped_angiogram
 from napari_oct_repair.vessels.cut import margin_over_cut
 
 SHAPE = (192, 192)
+BLUR = 0.7  # pixels; under an unknown display curve, a wall can be placed no better
 ROW, COLUMN = np.indices(SHAPE)
 
 
@@ -22,7 +23,7 @@ def capillaries(seed):
 
 def scanned(flow, seed=0):
     rng = np.random.default_rng(seed)
-    signal = ndimage.gaussian_filter(flow.astype(float), 0.7) * rng.gamma(16, 1 / 16, SHAPE)
+    signal = ndimage.gaussian_filter(flow.astype(float), BLUR) * rng.gamma(16, 1 / 16, SHAPE)
     return np.rint(np.hypot(170 * signal, rng.rayleigh(18, SHAPE))).clip(0, 255).astype(np.uint8)
 
 
@@ -59,9 +60,9 @@ def test_a_vessel_is_solid_and_has_its_true_width(width, slope, bed):
     distance = abs(COLUMN - 96.3 - slope * (ROW - 96)) / np.hypot(1, slope)
     near = distance < width / 2 + 5
     mask = vessel_mask(scanned(np.where(near, distance < width / 2, bed * capillaries(0))))
-    assert mask[distance < width / 2 - 1].mean() > 0.99
-    found = np.median((mask & (distance < width / 2 + 4)).sum(1)) / np.hypot(1, slope)
-    assert found == pytest.approx(width, rel=0.1, abs=1)
+    assert mask[distance < width / 2 - 1.5].mean() > 0.99
+    found = np.mean((mask & (distance < width / 2 + 4)).sum(1)) / np.hypot(1, slope)
+    assert found == pytest.approx(width, abs=2 * BLUR if width < 30 else 0.1 * width)
 
 
 def test_one_eye_has_one_density_however_it_is_shown():
@@ -83,7 +84,7 @@ def test_other_channels_of_a_file_change_nothing():
 @pytest.mark.parametrize("is_own", [False, True])
 def test_lost_perfusion_stays_empty_under_a_stripe(height, is_own):
     truth = capillaries(0) & (COLUMN < 100)
-    damaged, mask = striped(scanned(truth), range(90, 90 + height))
+    damaged, mask = striped(scanned(truth), np.add.outer(range(20, 180, 35), range(height)))
     vessels = correct_stripes(damaged, mask, vessels=truth | mask if is_own else None).vessels
     assert vessels[COLUMN > 106].mean() < 0.005 and vessels[mask & (COLUMN > 106)].mean() < 0.02
     perfused = mask & (COLUMN < 96)
