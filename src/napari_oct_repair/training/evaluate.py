@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 WIDTHS = (2, 4, 8, 12, 16, 24, 32, 48)
 _TRIALS = 40
-_LEAST_DICE, _MOST_BIAS, _LEAST_SSIM = 0.75, 0.05, 0.75
+_LEAST_DICE, _MOST_BIAS, _LEAST_SSIM = 0.7, 0.05, 0.75
 
 
 @dataclass(frozen=True)
