@@ -7,6 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from napari_oct_repair import StripeSettings, correct_stripes, train, vessel_mask
+from napari_oct_repair.damage import UNUSABLE
 from napari_oct_repair.synthetic import striped_angiogram
 from napari_oct_repair.vessels.cut import margin_over_cut
 
@@ -120,3 +121,11 @@ def test_training_takes_maps_and_labels_and_refuses_labels_that_do_not_fit():
     assert 0 < model.vessels.net.head.weight.abs().max() < 0.01
     with pytest.raises(ValueError, match="one mask for each image"):
         train([image], StripeSettings(), extras={"labels": 2 * labels}, **options)
+
+
+def test_tissue_that_is_bright_without_vessels_is_flagged_but_lost_perfusion_is_not():
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).rayleigh(size=SHAPE), 0.6)
+    plexus, nothing = grain * np.where(np.hypot(ROW - 96, COLUMN - 96) > 20, 1, 0.3), np.zeros(SHAPE, bool)
+    assert correct_stripes(plexus, nothing).concerns["unresolved vessels"] == UNUSABLE
+    assert "unresolved vessels" not in correct_stripes(plexus, nothing, vessels=COLUMN < 9).flags
+    assert correct_stripes(scanned(capillaries(0) & (COLUMN < 100)), nothing).concerns["unresolved vessels"] < 0.5

@@ -127,6 +127,7 @@ class StripeRepair(Repair[StripeResult]):
             axis=self.axis if is_detected else "columns" if prefers_columns(task.mask.any(0)) else "rows",
             vessels=download(vessels if own is None else torch.where(task.mask, vessels, own)),
             threshold=self.masks.threshold,
+            _is_learned=own is None and self.settings.vessel_method == "network",
             _findings=Deferred(lambda: [verdict.concerns for verdict in verdicts.value]),
             _lost=Deferred(lambda: download(torch.cat([verdict.lost for verdict in verdicts.value]))),
         )

@@ -6,10 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..damage import Damage
+from ..damage import UNUSABLE, Concerns, Damage
 from ..deferred import Deferred
 from ..lines import prefers_columns, runs
 from ..results import Result
+from ..vessels.unresolved import unresolved_share
+
+_SOME_UNRESOLVED, _MOST_UNRESOLVED = 0.05, 0.2  # of the field; beyond the second, no measure would be true
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +26,7 @@ class StripeResult(Result):
 
     vessels: np.ndarray
     threshold: float | None
+    _is_learned: bool = dataclasses.field(repr=False)  # whether the vessel network made the whole mask
     _lost: Deferred[np.ndarray] = dataclasses.field(repr=False)
 
     @property
@@ -50,6 +54,13 @@ class StripeResult(Result):
         _, starts, stops = runs(crossings)
         share = damage.share * crossings.sum(1).max() / damage.lines.sum()
         return dataclasses.replace(damage, share=float(share), widest=int((stops - starts).max()))
+
+    def _judge(self) -> Concerns:
+        concerns = super()._judge()
+        if not self._is_learned or max(concerns.values(), default=UNUSABLE) >= UNUSABLE:
+            return concerns
+        share = unresolved_share(self.restored, self.vessels, self.measurable)
+        return concerns | {"unresolved vessels": UNUSABLE if share > _MOST_UNRESOLVED else share / _SOME_UNRESOLVED}
 
     def _runs_along_rows(self) -> bool:
         is_partly_masked = self.defects.any() and not self.unrepaired
