@@ -14,14 +14,8 @@ from .lessons import inpainter_lesson, inpainting, prepare, restorer_lesson, res
 from .settings import ShadowSettings
 
 _RECIPES = {
-    "anatomy": Recipe(
-        gated(16, 32, 48),
-        (Stage(from_phantoms, 9000, 16), Stage(from_scans, 5400, 16, 1e-3), Stage(from_scans, 1600, 16, 6e-4)),
-    ),
-    "restorer": Recipe(
-        gated(32, 48, 48, summary=48, shrink=4, layered=True),
-        (Stage(restorer_lesson, 20000, 128), Stage(restorer_lesson, 2000, 16, 2e-4)),
-    ),
+    "anatomy": Recipe(gated(16, 32, 48), (Stage(from_phantoms, 9000, 16), Stage(from_scans, 7000, 16, 1e-3))),
+    "restorer": Recipe(gated(32, 48, 48, summary=48, shrink=4, layered=True), (Stage(restorer_lesson, 20000, 128),)),
     "inpainter": Recipe({"kind": "paper", "width": 32, "blocks": 6}, (Stage(inpainter_lesson, 2500, 8),)),
 }
 

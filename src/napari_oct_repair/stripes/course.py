@@ -19,9 +19,7 @@ def _by_rows(local: int, *dilations: int) -> Design:
 
 
 _RECIPES = {
-    "detector": Recipe(
-        _by_rows(16, 1, 2, 4, 8, 16, 1), tuple(Stage(detector_lesson, steps, 12, 3e-3) for steps in (5000, 2000))
-    ),
+    "detector": Recipe(_by_rows(16, 1, 2, 4, 8, 16, 1), (Stage(detector_lesson, 7000, 12, 3e-3),)),
     "dimming": Recipe(_by_rows(16, 1, 2, 4, 8, 16, 32, 8, 1), (Stage(dimming_lesson, 3000, 12, 3e-3),)),
     "jumps": Recipe(_by_rows(24, 1, 4), (Stage(jump_lesson, 1500, 16, 3e-3),)),
     "grader": Recipe({"kind": "pooled", "widths": (16, 24, 32, 32)}, (Stage(grader_lesson, 2000, 12, 3e-3),)),
