@@ -24,7 +24,7 @@ from napari_oct_repair.synthetic import shadowed_bscan, striped_angiogram
 Row = tuple[str, str, float, float, str]
 Timer = Callable[[], float]
 
-SLICES, SHAPE = 200, (496, 512)
+SLICES, SHAPE = 100, (496, 512)
 REPAIRS = {"stripes": (striped_angiogram, correct_stripes), "shadows": (shadowed_bscan, correct_shadows)}
 PLAIN = "The API's repair of the same array, and plainly writing its outputs"
 MEASURED = "The same, with the API's flags and measures"
