@@ -153,8 +153,8 @@ class Repair(ABC, Generic[R]):
         ]
 
     @abstractmethod
-    def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
-        """(slices, lines): which lines are defective."""
+    def _detected(self, span: slice, sensitivity: float) -> Tensor:
+        """The mask of the defects that the survey found, on the device."""
 
     @abstractmethod
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
@@ -168,9 +168,6 @@ class Repair(ABC, Generic[R]):
         supplied.check_shape(self.stack.shape)
         self.supplied = supplied
         self.stream = Stream(self.stack, self.device, supplied.field)
-
-    def _detected(self, span: slice, sensitivity: float) -> Tensor:
-        return self._spread(span, torch.from_numpy(self._flag(span, sensitivity)).to(self.device))
 
     def _repair_chunk(self, slices: Slices) -> Chunk[R]:
         if self.supplied.mask is None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Spacing
 from ..atomic import replacing
+from ..lines import runs
 from .comparison import Comparison
 
 FORMATS = ("png", "pdf", "svg", "tif", "tiff", "jpg", "jpeg", "eps")
@@ -54,7 +55,8 @@ def write_figure(figure: Figure, path: Path) -> None:
 
 def _mark_lines(axes: Axes, lines: ArrayLike, along_rows: bool, line_inches: float) -> None:
     near, far = np.divide(MARK_INCHES, line_inches)
-    for start, stop in np.flatnonzero(np.diff(np.r_[False, lines, False])).reshape(-1, 2) - 0.5:
+    _, starts, stops = runs(np.atleast_2d(np.asarray(lines)))
+    for start, stop in zip(starts - 0.5, stops - 0.5, strict=True):
         if along_rows:
             axes.axhspan(start, stop, 1 + near, 1 + far, color=MARK_COLOUR, linewidth=0, clip_on=False)
         else:

@@ -105,8 +105,9 @@ class ShadowRepair(Repair[ShadowResult]):
         for cached in ("membrane", "unsure", "flat_frame"):
             vars(self).pop(cached, None)
 
-    def _flag(self, span: slice, sensitivity: float) -> np.ndarray:
-        return flag_lines(whole_shadows(self.survey().shadow[span]), sensitivity).numpy()
+    def _detected(self, span: slice, sensitivity: float) -> Tensor:
+        flags = flag_lines(whole_shadows(self.survey().shadow[span]), sensitivity)
+        return self._spread(span, flags.to(self.device))
 
     def _spread(self, span: slice, flags: Tensor) -> Tensor:
         survey = self.survey().of(span)

@@ -89,15 +89,11 @@ class StripeRepair(Repair[StripeResult]):
             readings[:, chosen] = [read_lines(self.model, turned(scans, axis)) for axis in axes]
         return frames, readings.tolist()
 
-    def _flag(self, span: slice, sensitivity: float) -> Any:
-        return [reading.flags(sensitivity) for reading in self.survey().readings[span]]
-
     def _detected(self, span: slice, sensitivity: float) -> Tensor:
         survey, masks = self.survey(), []
-        found = zip(survey.frames[span], survey.readings[span], self._flag(span, sensitivity), strict=True)
-        for frame, reading, flags in found:
+        for frame, reading in zip(survey.frames[span], survey.readings[span], strict=True):
             length = (frame.across if survey.axis == "rows" else frame.down).count
-            lines = reading.tilt.mask(torch.from_numpy(flags).to(self.device), length)
+            lines = reading.tilt.mask(torch.from_numpy(reading.flags(sensitivity)).to(self.device), length)
             masks.append(frame.mask_to_slice(turned(lines, survey.axis)))
         return torch.cat(masks)
 

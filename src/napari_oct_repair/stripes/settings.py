@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from ..projection import Projection
 from ..settings import Settings, setting
 
-_FLUX_SETTINGS = ("narrowest_vessel", "widest_vessel", "threshold")
+FLUX_SETTINGS = ("narrowest_vessel", "widest_vessel", "threshold")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class StripeSettings(Settings):
             raise ValueError("give either scan_width or pixel_size, not both")
         if self.scan_height is not None and self.scan_width is None:
             raise ValueError("scan_height needs scan_width too")
-        if any(getattr(self, name) != getattr(StripeSettings, name) for name in _FLUX_SETTINGS):
+        if any(getattr(self, name) != getattr(StripeSettings, name) for name in FLUX_SETTINGS):
             object.__setattr__(self, "vessel_method", "flux")
 
     @property

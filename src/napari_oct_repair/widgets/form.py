@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QWidget
 from ..artifacts import ARTIFACTS
 from ..files import load_settings, save_settings
 from ..settings import Settings
+from ..stripes.settings import FLUX_SETTINGS
 from . import dialogs
 from .controls import Folded, button, column, labelled, row
 from .fields import control_for
@@ -17,7 +18,7 @@ from .remembered import remembered
 
 # A setting is hidden, and has its default, for as long as the one that it needs has its own.
 NEEDS = {
-    **dict.fromkeys(("narrowest_vessel", "widest_vessel", "threshold"), "vessel_method"),
+    **dict.fromkeys(FLUX_SETTINGS, "vessel_method"),
     **dict.fromkeys(("projection_axis", "slab_start", "slab_stop"), "projection"),
 }
 
