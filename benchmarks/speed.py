@@ -72,14 +72,14 @@ def repairs(data: Path) -> Iterator[Row]:
             network(damaged.float(), *masks)
 
     ours, against = partial(repair.correct_stripes, **CPU), "The paper's network on 64 rows for each stripe"
-    yield race("Stripe repair of the cortex image", against, ours, by_the_paper, [cortex(data)] * 7, "2x")
+    yield race("Stripe repair of the cortex image", against, ours, by_the_paper, [cortex(data)] * 7, "4x")
 
 
 def detectors(data: Path) -> Iterator[Row]:
     angiograms = [(image,) for image, _ in indexed(data / "octa/labels.json")][:8]
     theirs = partial(sato, sigmas=(1.5, 3, 6), black_ridges=False)
     ours = partial(repair.vessel_mask, **CPU)
-    yield race("Vessel mask", "`sato` at three scales", ours, theirs, angiograms, "2x")
+    yield race("Vessel mask", "`sato` at three scales", ours, theirs, angiograms, "4x")
     scans = [(image,) for image, _ in indexed(data / "bscan/labels.json")]
     ours = partial(repair.detect_shadows, **CPU)
     yield race("Membrane and shadow detection", "The paper's LOESS rule", ours, peers.paper_membrane, scans, "2x")
